@@ -1,0 +1,1 @@
+"""Measure and optimize prompts for small on-device language models."""

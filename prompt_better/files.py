@@ -1,0 +1,136 @@
+"""Reading users' files with errors that name the place, and writing them atomically."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from prompt_better.errors import InputError, PromptBetterError
+
+Model = TypeVar("Model", bound=BaseModel)
+_PROBLEMS_SHOWN = 5
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: byte {error.start} is not UTF-8. Save it as UTF-8.") from error
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
+
+
+def parse_json(text: str, place: str | Path) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if "\n" in text else ""
+        raise InputError(
+            f"{place}: not valid JSON at {line}column {error.colno}: {error.msg}."
+        ) from error
+    except RecursionError as error:
+        raise InputError(f"{place}: the JSON is nested too deeply.") from error
+    except ValueError as error:
+        raise InputError(f"{place}: {error}") from error
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        key = first_repeat(key for key, _ in pairs)
+        raise ValueError(f'the key "{key}" appears twice. Keep one.')
+    return found
+
+
+def first_repeat(names: Iterable[str]) -> str | None:
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            return name
+        seen.add(name)
+    return None
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def validated(model: type[Model], data: Any, place: str | Path) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise InputError(f"{place}: {explain(error)}") from error
+
+
+def explain(error: ValidationError) -> str:
+    """A validation error as `outputs[0].type: what is wrong`."""
+    problems = []
+    for problem in error.errors(include_url=False)[:_PROBLEMS_SHOWN]:
+        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])
+        where = "".join(steps).lstrip(".")
+        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        if problem["type"] == "missing":
+            message = "missing; add it"
+        elif problem["type"] in ("model_type", "dict_type"):
+            message = "should be a JSON object"
+        elif problem["type"] != "value_error" and isinstance(problem["input"], str | int | float):
+            message += f", not {problem['input']!r:.60}"
+        problems.append(f"{where}: {message}" if where else message)
+    text = "; ".join(problems)
+    return text if text.endswith("?") else f"{text}."
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    close = get_close_matches(word, list(choices), n=1)
+    return f' Did you mean "{close[0]}"?' if close else ""
+
+
+def digest(value: Any) -> str:
+    """SHA-256 of a JSON value. Key order counts, because a model sees it."""
+    return hashlib.sha256(json.dumps(value, separators=(",", ":")).encode()).hexdigest()
+
+
+def json_document(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace the file in one step, so that it is never half written."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.write(text.encode("utf-8", "backslashreplace"))
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise PromptBetterError(f"{path}: cannot be written: {error.strerror}.") from error
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json_document(value))
+
+
+def back_up(path: Path) -> Path:
+    """Copy the file to `NAME.bak`, or `NAME.2.bak` and so on, keeping earlier backups."""
+    backup, number = path.with_name(f"{path.name}.bak"), 1
+    while backup.exists():
+        number += 1
+        backup = path.with_name(f"{path.name}.{number}.bak")
+    shutil.copy2(path, backup)
+    return backup

@@ -1,0 +1,223 @@
+"""Settings: flags beat variables, and variables beat `prompt-better.json`."""
+
+from __future__ import annotations
+
+import ipaddress
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from prompt_better.errors import InputError
+from prompt_better.files import read_json, validated
+
+SETTINGS_FILE = "prompt-better.json"
+PREFIX = "PROMPT_BETTER_"
+LOCAL = "local:"
+ROLES = ("student", "teacher")
+
+Effort = Literal["light", "medium", "heavy"]
+JudgeMode = Literal["auto", "always", "never"]
+
+
+class Endpoint(BaseModel):
+    """A model and how to reach it."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True, allow_inf_nan=False)
+
+    model: str = ""
+    """The server's name for the model, or `local:` and a hub repository or a GGUF file."""
+    base_url: str = ""
+    """An OpenAI-style endpoint, such as `http://localhost:8080/v1`. Not used by `local:`."""
+    temperature: float = Field(0.2, ge=0, le=2)
+    """For the student, used only when the prompt's own `config` has none."""
+    eval_temperature: float = Field(0.0, ge=0, le=2)
+    """The teacher's temperature when it grades."""
+    max_tokens: int | None = Field(None, ge=1)
+    """The reply's cap: 500 for a student whose prompt names none, 1024 for the teacher."""
+    context_size: int = Field(4096, ge=256)
+    """The window, in tokens, that a prompt and its reply have to fit."""
+    timeout_seconds: float = Field(120, gt=0)
+    max_retries: int = Field(4, ge=0)
+    cpu_threads: int | None = Field(None, ge=1)
+    """Threads of a `local:` model. By default, one per physical core."""
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_web_address(cls, url: str) -> str:
+        parts = urlsplit(url.strip())
+        if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
+            raise ValueError("should be a URL such as http://localhost:8080/v1")
+        if parts.username or parts.query:
+            raise ValueError("should hold no user, password or query; give a key as a variable")
+        return url.strip().rstrip("/")
+
+    @property
+    def is_embedded(self) -> bool:
+        return self.model.startswith(LOCAL)
+
+    @property
+    def is_configured(self) -> bool:
+        return self.is_embedded or bool(self.model and self.base_url)
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether calls leave this machine, and so may cost money."""
+        host = urlsplit(self.base_url).hostname or ""
+        if self.is_embedded or host == "localhost":
+            return False
+        try:
+            return not ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return True
+
+
+class EndpointConfig(Endpoint):
+    """An endpoint with its key, which no dump or repr shows."""
+
+    api_key: str = Field("", repr=False, exclude=True)
+
+    @field_validator("api_key")
+    @classmethod
+    def _fits_a_header(cls, key: str) -> str:
+        if not (key.isascii() and key.strip().isprintable()):
+            raise ValueError("holds a character that no key has; copy it again")
+        return key.strip()
+
+
+class SettingsFile(BaseModel):
+    """`prompt-better.json`. Other keys are ignored, so they can serve as comments."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True, allow_inf_nan=False)
+
+    student: Endpoint | None = None
+    """The model that the app will run."""
+    teacher: Endpoint | None = None
+    """The model that proposes wording and grades against rubrics."""
+    auto_mode: Effort = "light"
+    """How much the search may ask of the student."""
+    num_threads: int = Field(6, ge=1, le=256)
+    """Calls in flight at once. A `local:` model always takes one."""
+    train_ratio: float = Field(0.8, gt=0, lt=1)
+    """The share of cases that the search may see. The rest are sealed."""
+    requires_permission_to_run: bool = True
+    """Ask a terminal user before optimizing on a remote endpoint."""
+    num_trials: int | None = Field(None, ge=1)
+    """Rounds of the race, or trials of DSPy's optimizers."""
+    num_candidates: int | None = Field(None, ge=1)
+    minibatch: bool | None = None
+    """For `miprov2` with `num_trials` or `num_candidates`."""
+    max_demos: int | None = Field(None, ge=0)
+    """The most demos in one request."""
+    seed: int = Field(0, ge=0)
+    max_calls: int | None = Field(None, ge=1)
+    """The most student calls of one `optimize`, sealed test included."""
+    max_minutes: float | None = Field(None, gt=0)
+    """The most time that one `optimize` spends waiting for models."""
+    max_total_tokens: int | None = Field(None, ge=1)
+    """The most student tokens, sent and received, of one `optimize`."""
+    judge: JudgeMode = "auto"
+    """When the teacher grades."""
+    eval_system_prompt: str | None = None
+    """The grader's instructions, for prompts that have none of their own."""
+    cache: bool | None = None
+    """Reuse replies of finished runs. By default, only those of exactly known weights."""
+    evaluator: str | None = None
+    optimizer: str | None = None
+
+
+class OptimizationConfig(SettingsFile):
+    """Everything that one command runs with."""
+
+    student: EndpointConfig = Field(default_factory=EndpointConfig)
+    teacher: EndpointConfig | None = None
+    prompts_dir: Path = Path("prompts")
+    prompt_name: str | None = None
+    dataset_file: Path | None = None
+    apply: bool = False
+    eval_cases_only: bool = False
+    student_temp_override: float | None = None
+    teacher_temp_override: float | None = Field(None, ge=0, le=2)
+    teacher_eval_temp_override: float | None = Field(None, ge=0, le=2)
+
+    @model_validator(mode="after")
+    def _settle_teacher(self) -> Self:
+        if self.teacher and not self.teacher.is_configured:
+            self.teacher = None
+        if self.teacher and self.teacher_temp_override is not None:
+            self.teacher.temperature = self.teacher_temp_override
+        if self.teacher and self.teacher_eval_temp_override is not None:
+            self.teacher.eval_temperature = self.teacher_eval_temp_override
+        return self
+
+
+def load_settings(
+    prompts_dir: Path = Path("prompts"), prompt_name: str | None = None, **flags: Any
+) -> OptimizationConfig:
+    """Merge the sources. A flag is a setting's name, or `student_` or `teacher_` and one."""
+    path = _settings_path(prompts_dir, prompt_name)
+    merged = _from_file(path) if path.is_file() else {}
+    given = _from_variables(os.environ) | {k: v for k, v in flags.items() if v is not None}
+    for key, value in given.items():
+        role, _, name = key.partition("_")
+        if role in ROLES:
+            merged.setdefault(role, {})[name] = value
+        else:
+            merged[key] = value
+    merged |= {"prompts_dir": prompts_dir, "prompt_name": prompt_name}
+    config = validated(OptimizationConfig, merged, f"A flag or {PREFIX}* variable is wrong")
+    if "student_temperature" in given:
+        config.student_temp_override = config.student.temperature
+    return config
+
+
+def cache_dir() -> Path:
+    """Where converted models and the journal live."""
+    from platformdirs import user_cache_path
+
+    folder = Path(os.environ.get(f"{PREFIX}CACHE_DIR") or user_cache_path("prompt-better"))
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def _settings_path(prompts_dir: Path, prompt_name: str | None) -> Path:
+    if prompt_name and Path(prompt_name).is_file():
+        for folder in Path(prompt_name).absolute().parents:
+            if (folder / SETTINGS_FILE).is_file():
+                return folder / SETTINGS_FILE
+    return Path(os.path.normpath(prompts_dir / ".." / SETTINGS_FILE))
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    document = read_json(path)
+    for key in _keys(document):
+        if "apikey" in key.lower().replace("_", "").replace("-", ""):
+            raise InputError(
+                f'{path}: remove "{key}", since this file gets committed. '
+                f"Set {PREFIX}STUDENT_API_KEY or {PREFIX}TEACHER_API_KEY instead."
+            )
+    settings = validated(SettingsFile, document, path)
+    for endpoint in (settings.student, settings.teacher):
+        if endpoint and endpoint.is_embedded:
+            beside = path.parent / endpoint.model.removeprefix(LOCAL)
+            if beside.exists():
+                endpoint.model = f"{LOCAL}{beside}"
+    return settings.model_dump(exclude_unset=True, exclude_none=True)
+
+
+def _keys(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _keys(item)
+
+
+def _from_variables(variables: Mapping[str, str]) -> dict[str, Any]:
+    names = [name for name in SettingsFile.model_fields if name not in ROLES]
+    names += [f"{role}_{name}" for role in ROLES for name in EndpointConfig.model_fields]
+    return {name: value for name in names if (value := variables.get(PREFIX + name.upper()))}
