@@ -1,0 +1,107 @@
+"""A case: inputs, and the output that they should give."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from prompt_better.cases.identity import input_key
+from prompt_better.errors import InputError
+from prompt_better.files import did_you_mean
+from prompt_better.spec import Demo, Message, PromptSpec
+from prompt_better.spec.base import SpecPart
+from prompt_better.spec.values import to_json
+
+
+class HistoryMessageSpec(SpecPart):
+    """An earlier turn: literal `content`, or another prompt filled with `inputs`."""
+
+    role: Literal["user", "assistant", "system"]
+    content: str | None = None
+    prompt_name: str | None = None
+    inputs: dict[str, Any] = {}
+    template_override: str | None = None
+
+    @model_validator(mode="after")
+    def _has_text(self) -> Self:
+        if self.content is None and self.prompt_name is None:
+            raise ValueError('a turn needs "content" or "prompt_name"')
+        return self
+
+
+class _CasePart(SpecPart):
+    model_config = ConfigDict(coerce_numbers_to_str=True, validate_by_name=True)
+
+    example_id: str = Field("", alias="id")
+    """By default, the file's name or the row's number."""
+    ship: bool = True
+    """False keeps the case out of the demos and the prompt's text, which ship inside the app."""
+
+
+class InputFile(_CasePart):
+    """`dataset/<case>.json`."""
+
+    inputs: dict[str, Any] = {}
+    history: list[HistoryMessageSpec] = []
+    """Earlier turns, oldest first."""
+
+
+class GoldenFile(_CasePart):
+    """`golden-truth/<case>.json`."""
+
+    reference_output: dict[str, Any]
+    rubric: list[str] = []
+    """What the teacher checks when it grades."""
+    labelled_by: str | None = None
+    """`model` marks a label that no person gave. Reports say so."""
+
+
+class Case(InputFile, GoldenFile):
+    """A line of `dataset.jsonl`."""
+
+    prompt_name: str | None = None
+    """The prompt that the case is for, where one file serves several."""
+
+    @cached_property
+    def turns(self) -> list[Message]:
+        """The history. A turn that names a prompt has its text only after `fit`."""
+        return [
+            Message(role=t.role, content=to_json(t.inputs) if t.content is None else t.content)
+            for t in self.history
+        ]
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for duplicates."""
+        return input_key(self.inputs, self.turns)
+
+    def fit(self, spec: PromptSpec, specs: Mapping[str, PromptSpec]) -> Self:
+        """The case with its values typed by the prompt and its history written out."""
+        return self.replace(
+            prompt_name=spec.name,
+            inputs=spec.read_inputs(self.inputs),
+            reference_output=spec.read_reference(self.reference_output),
+            history=[dict(turn) for turn in resolve_history(self.history, specs)],
+        )
+
+    def as_demo(self) -> Demo:
+        history = {"history": self.turns} if self.history else {}
+        return Demo(id=self.example_id, inputs=self.inputs, output=self.reference_output, **history)
+
+
+def resolve_history(
+    history: Sequence[HistoryMessageSpec], specs: Mapping[str, PromptSpec]
+) -> list[Message]:
+    turns = []
+    for index, turn in enumerate(history):
+        content, name = turn.content, turn.prompt_name or ""
+        if content is None:
+            if name not in specs:
+                hint = did_you_mean(name, specs)
+                raise InputError(f'history[{index}]: no prompt is named "{name}".{hint}')
+            content = specs[name].build_instructions(turn.inputs, turn.template_override)
+        turns.append(Message(role=turn.role, content=content))
+    return turns

@@ -1,0 +1,26 @@
+"""When two inputs count as the same. Generated code follows the same rule."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from prompt_better.spec import Message
+from prompt_better.spec.values import to_text
+
+_SPACES = re.compile(r"[ \t\r\n]+")
+
+
+def fold(text: str) -> str:
+    """NFC, each code point in lower case, and each run of ASCII white space as one space."""
+    # Sigma is the one letter whose lower case depends on its neighbours.
+    lowered = unicodedata.normalize("NFC", text).replace("Σ", "σ").lower()
+    return _SPACES.sub(" ", lowered).strip(" ")
+
+
+def input_key(inputs: Mapping[str, Any], history: Sequence[Message] = ()) -> str:
+    """Each earlier turn and each input value, folded, one to a line."""
+    texts = [turn.content for turn in history] + [to_text(value) for value in inputs.values()]
+    return "\n".join(map(fold, texts))

@@ -1,0 +1,161 @@
+"""An input or output of a prompt, and its JSON Schema."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, StrictInt, StrictStr, model_validator
+
+from prompt_better.files import did_you_mean, first_repeat
+from prompt_better.spec.base import SpecPart
+
+Kind = Literal["string", "integer", "number", "boolean", "date", "datetime", "array", "object"]
+
+_SPELLINGS: dict[str, str] = {kind: kind for kind in get_args(Kind)} | {
+    "int": "integer",
+    "float": "number",
+    "double": "number",
+    "bool": "boolean",
+    "list": "array",
+    "date-time": "datetime",
+}
+_FORMATS = {"date": "date", "datetime": "date-time"}
+
+
+def _kind(word: Any) -> Any:
+    if not isinstance(word, str):
+        return word
+    spelling = word.strip().lower()
+    if spelling in _SPELLINGS:
+        return _SPELLINGS[spelling]
+    # The format reads any other word as string, but a near miss is a slip, not a choice.
+    if spelling not in ("str", "text", "enum") and (hint := did_you_mean(spelling, get_args(Kind))):
+        raise ValueError(f'"{word}" is not a type.{hint}')
+    return "string"
+
+
+AnyKind = Annotated[Kind, BeforeValidator(_kind, json_schema_input_type=Kind | str)]
+
+
+class PromptFieldSpec(SpecPart):
+    """A field. On an array, `enum`, `minimum`, `maximum` and `fields` describe each item."""
+
+    name: str = Field(min_length=1)
+    desc: str
+    """What the field means. The model reads this for outputs."""
+    type: AnyKind = "string"
+    items: AnyKind | None = None
+    """The type of an array's items: `string` by default, `object` when `fields` is given."""
+    fields: list[PromptFieldSpec] | None = Field(None, min_length=1)
+    """The members of an object."""
+    enum: list[StrictStr] | list[StrictInt] | None = Field(None, min_length=1)
+    """The only values allowed."""
+    optional: bool = False
+    """Whether the value may be null."""
+    minimum: int | float | None = None
+    maximum: int | float | None = None
+    min_count: int | None = Field(None, ge=0)
+    max_count: int | None = Field(None, ge=0)
+    default: Any = None
+    """For an input, the value used when none is given."""
+    scored: bool = True
+    """False for an output that only helps the model, such as its reasoning."""
+    quoted: bool = False
+    """For optional text or a list of texts: a value that is not in the inputs is dropped."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        kind = self.value_type
+        if kind == "array":
+            raise ValueError('an array cannot hold arrays; use "items": "object" with "fields"')
+        if (kind == "object") != (self.fields is not None):
+            raise ValueError('"fields" and the type "object" go together; give both or neither')
+        if self.enum:
+            expected = "string" if isinstance(self.enum[0], str) else "integer"
+            if kind != expected:
+                raise ValueError(f'this "enum" needs the type "{expected}", not "{kind}"')
+            if (repeat := first_repeat(map(str, self.enum))) is not None:
+                raise ValueError(f'"enum" lists "{repeat}" twice')
+        if (self.minimum, self.maximum) != (None, None) and kind not in ("integer", "number"):
+            raise ValueError(f'"minimum" and "maximum" are for numbers, not for "{kind}"')
+        for low, high in (("minimum", "maximum"), ("min_count", "max_count")):
+            bounds = getattr(self, low), getattr(self, high)
+            if None not in bounds and bounds[0] > bounds[1]:
+                raise ValueError(f'"{low}" is above "{high}"')
+        if self.quoted and not self.can_be_quoted:
+            raise ValueError(
+                '"quoted" is for optional text, or a list of texts with no "min_count"'
+            )
+        if any(member.quoted or not member.scored for member in self.fields or []):
+            raise ValueError('"quoted" and "scored" are for outputs, not for their members')
+        check_unique(self.fields or [])
+        return self
+
+    @property
+    def can_be_quoted(self) -> bool:
+        may_be_empty = not self.min_count if self.is_array else self.optional
+        return self.value_type == "string" and not self.enum and may_be_empty
+
+    @property
+    def is_array(self) -> bool:
+        return self.type == "array"
+
+    @property
+    def array_item_type(self) -> Kind:
+        return self.items or ("object" if self.fields else "string")
+
+    @property
+    def value_type(self) -> Kind:
+        """The type of the value, or of each item if it is an array."""
+        return self.array_item_type if self.is_array else self.type
+
+    @property
+    def exact_count(self) -> int | None:
+        return self.min_count if self.min_count == self.max_count else None
+
+    @property
+    def is_choice(self) -> bool:
+        """Whether values come from a fixed list."""
+        return bool(self.enum) or self.value_type == "boolean"
+
+    @property
+    def has_free_text(self) -> bool:
+        if self.fields:
+            return any(member.has_free_text for member in self.fields)
+        return self.value_type == "string" and not self.enum
+
+    def json_schema(self) -> dict[str, Any]:
+        kind = self.value_type
+        if self.fields:
+            schema = object_schema(self.fields)
+        elif kind in _FORMATS:
+            schema = {"type": "string", "format": _FORMATS[kind]}
+        else:
+            schema = _given(type=kind, enum=self.enum, minimum=self.minimum, maximum=self.maximum)
+        if self.is_array:
+            schema = _given(
+                type="array", items=schema, minItems=self.min_count, maxItems=self.max_count
+            )
+        if self.optional:
+            schema = {"anyOf": [schema, {"type": "null"}]}
+        return schema | {"description": self.desc}
+
+
+def object_schema(fields: Sequence[PromptFieldSpec]) -> dict[str, Any]:
+    """A schema that OpenAI's strict mode accepts: closed, with every key required."""
+    return {
+        "type": "object",
+        "properties": {field.name: field.json_schema() for field in fields},
+        "required": [field.name for field in fields],
+        "additionalProperties": False,
+    }
+
+
+def check_unique(fields: Sequence[PromptFieldSpec]) -> None:
+    if repeat := first_repeat(field.name for field in fields):
+        raise ValueError(f'two fields are named "{repeat}"; rename one')
+
+
+def _given(**keys: Any) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if value is not None}

@@ -1,0 +1,261 @@
+"""The one model of a prompt, whichever file it came from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from prompt_better.errors import InputError
+from prompt_better.files import did_you_mean, digest, explain
+from prompt_better.spec.base import SpecPart
+from prompt_better.spec.fields import PromptFieldSpec, check_unique, object_schema
+from prompt_better.spec.template import Template
+from prompt_better.spec.values import build_model, plain, to_text
+
+
+class Message(SpecPart):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class InstructionsSpec(SpecPart):
+    prompt: str
+    """The template. `{{name}}` stands for an input."""
+    context: list[PromptFieldSpec] = []
+    """The inputs. One that the template does not mention is appended under its label."""
+
+
+class PromptMetadata(SpecPart):
+    version: str = "0.1.0"
+    author: str = ""
+    eval_system_prompt: str | None = None
+    """The grader's instructions."""
+    structural_weight: float | None = Field(None, ge=0)
+    similarity_weight: float | None = Field(None, ge=0)
+
+
+class PromptConfig(SpecPart):
+    """The sampling settings that are sent."""
+
+    model_id: str = "base"
+    temperature: float | None = Field(None, ge=0, le=2)
+    top_p: float | None = Field(None, ge=0, le=1)
+    top_k: int | None = Field(None, ge=0)
+    max_tokens: int | None = Field(None, ge=1)
+    stop_sequences: list[str] = []
+
+
+class Layout(SpecPart):
+    instructions: Literal["system", "user"] = "system"
+    """Whether the template's fixed text is the system message or opens every user turn."""
+    describe_fields: bool = True
+    """Whether the system message explains the outputs. Most servers hide the schema."""
+
+
+class Demo(SpecPart):
+    """A worked example, sent as a user turn and an assistant turn."""
+
+    id: str | None = None
+    inputs: dict[str, Any]
+    output: dict[str, Any]
+    history: list[Message] = []
+
+
+class Demos(SpecPart):
+    fixed: list[Demo] = []
+    """Sent with every request, in this order."""
+    nearest: int = Field(0, ge=0)
+    """How many of the pool follow the fixed demos, the nearest last."""
+    vote: float = Field(0, ge=0)
+    """How much a demo gains by having the answer that the input's neighbours point to."""
+    pool: list[Demo] = []
+    """Where the nearest demos come from."""
+
+    @model_validator(mode="after")
+    def _pool_is_used(self) -> Self:
+        if bool(self.pool) != bool(self.nearest):
+            raise ValueError('"pool" and "nearest" go together; give both or neither')
+        return self
+
+    @classmethod
+    def of(
+        cls, fixed: Sequence[Demo], pool: Sequence[Demo] = (), nearest: int = 0, vote: float = 0
+    ) -> Self:
+        """Demos with only those keys set that have an effect, so that a file stays short."""
+        keys: dict[str, Any] = {"fixed": fixed} if fixed else {}
+        if pool and nearest:
+            keys |= {"nearest": nearest, "pool": pool} | ({"vote": vote} if vote else {})
+        return cls(**keys)
+
+
+class PromptSpec(SpecPart):
+    """A prompt: its text, typed inputs and outputs, demos and sampling settings."""
+
+    name: str = Field(min_length=1)
+    instructions: InstructionsSpec
+    outputs: list[PromptFieldSpec] = Field(min_length=1)
+    """In the order in which the model writes them."""
+    metadata: PromptMetadata = PromptMetadata()
+    config: PromptConfig = PromptConfig()
+    layout: Layout = Layout()
+    demos: Demos = Demos()
+
+    _source_path: Path | None = None
+    _source_text: str | None = None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        check_unique(self.outputs)
+        check_unique(self.instructions.context)
+        if not self.scored_outputs:
+            raise ValueError("at least one output has to be scored")
+        for field in self.instructions.context:
+            if field.default is not None:
+                self._typed_input(field, field.default)
+        for key in ("fixed", "pool"):
+            for index, demo in enumerate(getattr(self.demos, key)):
+                try:
+                    self.read_inputs(demo.inputs)
+                    self.read_reference(demo.output)
+                except InputError as error:
+                    raise ValueError(f"demos.{key}[{index}]: {error}") from error
+        return self
+
+    @property
+    def source_path(self) -> Path | None:
+        return self._source_path
+
+    @property
+    def source_text(self) -> str | None:
+        """The file as it was read, from which a rewrite keeps all that it does not change."""
+        return self._source_text
+
+    def read_from(self, path: Path | None, text: str | None) -> Self:
+        self._source_path, self._source_text = path, text
+        return self
+
+    def replace(self, **changes: Any) -> Self:
+        return super().replace(**changes).read_from(self._source_path, self._source_text)
+
+    def save_to_source(self) -> None:
+        from prompt_better.spec.formats import save_spec
+
+        if self.source_path is None:
+            raise InputError(f"{self.name} was not read from a file.")
+        save_spec(self, self.source_path)
+
+    @cached_property
+    def template(self) -> Template:
+        declared = [field.name for field in self.instructions.context]
+        return Template.parse(self.instructions.prompt, declared)
+
+    @property
+    def placeholders(self) -> list[str]:
+        return sorted(set(self.template.placeholders))
+
+    @cached_property
+    def inputs(self) -> list[PromptFieldSpec]:
+        """The declared inputs, then a string for each placeholder that was not declared."""
+        declared = {field.name for field in self.instructions.context}
+        implied = [name for name in self.placeholders if name not in declared]
+        return [*self.instructions.context, *(PromptFieldSpec(name=n, desc="") for n in implied)]
+
+    @property
+    def fields(self) -> list[PromptFieldSpec]:
+        return [*self.inputs, *self.outputs]
+
+    @cached_property
+    def scored_outputs(self) -> list[PromptFieldSpec]:
+        return [field for field in self.outputs if field.scored]
+
+    @cached_property
+    def output_model(self) -> type[BaseModel]:
+        """What a reply has to satisfy."""
+        return build_model("Output", self.outputs, strict=True)
+
+    @cached_property
+    def _reference_model(self) -> type[BaseModel]:
+        return build_model("Reference", self.outputs, strict=False)
+
+    @cached_property
+    def _input_models(self) -> dict[str, type[BaseModel]]:
+        return {}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that shapes the request."""
+        shaping = self.model_dump(mode="json", exclude={"metadata", *(self.model_extra or ())})
+        return digest(shaping)
+
+    def to_json_schema(self) -> dict[str, Any]:
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", self.name)[:64]
+        return {"name": name, "strict": True, "schema": object_schema(self.outputs)}
+
+    def with_fixed_text(self, text: str) -> Self:
+        prompt = self.template.with_fixed(text, [field.name for field in self.inputs])
+        return self.replace(instructions=self.instructions.replace(prompt=prompt))
+
+    def read_inputs(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The inputs that have a value, typed and in declared order."""
+        typed = {}
+        for field in self.inputs:
+            value = values.get(field.name)
+            if value is None or (value == "" and field.type != "string"):
+                value = field.default
+            if value is not None:
+                typed[field.name] = self._typed_input(field, value)
+        unknown = values.keys() - {field.name for field in self.inputs}
+        for field in self.inputs:
+            if values.get(field.name) is not None:
+                continue
+            if hint := did_you_mean(field.name, unknown):
+                raise InputError(f'the input "{field.name}" is missing.{hint} Rename it.')
+            is_needed = field.name in self.template.placeholders or not typed
+            if is_needed and field.name not in typed and not field.optional:
+                raise InputError(
+                    f'the input "{field.name}" is missing. Give it, or declare it in '
+                    'instructions.context as "optional" or with a "default".'
+                )
+        return typed
+
+    def _typed_input(self, field: PromptFieldSpec, value: Any) -> Any:
+        if field.type == "string" and not field.enum:
+            return to_text(value)
+        if field.is_array and isinstance(value, str) and not value.lstrip().startswith("["):
+            return value  # A list that its author already wrote out as text.
+        if field.name not in self._input_models:
+            self._input_models[field.name] = build_model("Input", [field], strict=False)
+        return _checked(self._input_models[field.name], {field.name: value}, "inputs")[field.name]
+
+    def read_reference(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """An expected output, typed and in declared order. Other keys are left out."""
+        known = {field.name: values[field.name] for field in self.outputs if field.name in values}
+        for field in self.outputs:
+            if field.name not in values and (
+                hint := did_you_mean(field.name, values.keys() - known)
+            ):
+                raise InputError(f'the output "{field.name}" is missing.{hint} Rename it.')
+        return _checked(self._reference_model, known, "output")
+
+    def build_instructions(
+        self, values: Mapping[str, Any], template_override: str | None = None
+    ) -> str:
+        """The whole template and its inputs as one text."""
+        spec = self
+        if template_override is not None:
+            instructions = self.instructions.replace(prompt=template_override)
+            spec = self.replace(instructions=instructions, demos=Demos())
+        texts = {name: to_text(value) for name, value in spec.read_inputs(values).items()}
+        return spec.template.fill(texts, with_fixed=True)
+
+
+def _checked(model: type[BaseModel], values: Mapping[str, Any], what: str) -> dict[str, Any]:
+    try:
+        return plain(model.model_validate(values))
+    except ValidationError as error:
+        raise InputError(f"{what}.{explain(error)}") from error

@@ -1,0 +1,118 @@
+"""Pydantic models built from fields: strict for a model's reply, forgiving for what people type."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from datetime import date, datetime
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
+
+from prompt_better.spec.fields import PromptFieldSpec
+
+_PYTHON_TYPES = {
+    "string": str,
+    "integer": int,
+    "number": float,
+    "boolean": bool,
+    "date": date,
+    "datetime": datetime,
+}
+
+
+def build_model(name: str, fields: Sequence[PromptFieldSpec], *, strict: bool) -> type[BaseModel]:
+    """Users' names are aliases, so that `schema` or `model_config` clash with nothing."""
+    members: dict[str, Any] = {}
+    for index, field in enumerate(fields):
+        may_be_absent = field.optional or not (strict or field.scored)
+        annotation = (
+            _annotation(field, strict) | None if may_be_absent else _annotation(field, strict)
+        )
+        if not strict:
+            annotation = Annotated[annotation, BeforeValidator(partial(_as_typed, field))]
+        members[f"field_{index}"] = (
+            annotation,
+            Field(None if may_be_absent else ..., alias=field.name),
+        )
+    config = ConfigDict(extra="forbid", strict=strict, allow_inf_nan=False)
+    return create_model(name, __config__=config, **members)
+
+
+def plain(instance: BaseModel) -> dict[str, Any]:
+    """A validated value as JSON data, in declared order."""
+    return instance.model_dump(mode="json", by_alias=True)
+
+
+def to_json(value: Any) -> str:
+    """JSON as a model is shown it: one line, real characters, and 3 rather than 3.0."""
+    return json.dumps(_whole_numbers(value), ensure_ascii=False)
+
+
+def to_text(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(value)
+
+
+def _whole_numbers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole_numbers(item) for item in value]
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return int(value)
+    return value
+
+
+def _annotation(field: PromptFieldSpec, strict: bool) -> Any:
+    value: Any
+    if field.fields:
+        value = build_model(field.name, field.fields, strict=strict)
+    elif field.enum:
+        value = Literal[tuple(field.enum)]
+    else:
+        value = _PYTHON_TYPES[field.value_type]
+        if (field.minimum, field.maximum) != (None, None):
+            value = Annotated[value, Field(ge=field.minimum, le=field.maximum)]
+    if field.value_type == "integer":
+        value = Annotated[value, BeforeValidator(_whole_numbers)]
+    if not field.is_array:
+        return value
+    # A label may list more or fewer items than the model is asked for.
+    counts = Field(min_length=field.min_count, max_length=field.max_count) if strict else Field()
+    return Annotated[list[value], counts]
+
+
+def _as_typed(field: PromptFieldSpec, value: Any) -> Any:
+    """Undo the ways in which a spreadsheet or a person spells a value."""
+    if isinstance(value, str) and (field.is_array or field.fields):
+        value = _structure(field, value.strip())
+    if field.is_array and isinstance(value, list):
+        return [_scalar(field, item) for item in value]
+    return _scalar(field, value)
+
+
+def _structure(field: PromptFieldSpec, text: str) -> Any:
+    if not text:
+        return None if field.optional or not field.is_array else []
+    try:
+        return json.loads(text)
+    except ValueError:
+        example = '["a", "b"]' if field.is_array else '{"key": "value"}'
+        raise ValueError(f"write {text!r:.60} as JSON, such as {example}") from None
+
+
+def _scalar(field: PromptFieldSpec, value: Any) -> Any:
+    if field.value_type == "string" and isinstance(value, bool | int | float):
+        value = to_text(value)
+    if field.value_type in ("date", "datetime") and to_text(value).strip().isdigit():
+        raise ValueError(f"write {value!r} as a date such as 2026-07-24")
+    if not isinstance(value, str) or (field.value_type == "string" and not field.enum):
+        return value
+    if field.enum and value in field.enum:
+        return value
+    text = value.strip()
+    labels = [label for label in field.enum or [] if str(label).casefold() == text.casefold()]
+    if len(labels) == 1:
+        return labels[0]
+    return None if text.lower() in ("", "null") and field.optional else text
