@@ -1,0 +1,35 @@
+"""What the client needs from a way of reaching a model."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+from prompt_better.models.reply import Reply
+
+
+class TransientError(Exception):
+    """The same request may well work later."""
+
+    def __init__(self, reason: str, retry_after: float | None = None) -> None:
+        super().__init__(reason)
+        self.retry_after = retry_after
+
+
+class Backend(Protocol):
+    """Makes one attempt. Retries, the journal and the budget are the client's."""
+
+    @property
+    def address(self) -> str:
+        """Where the model is, fit to be shown."""
+
+    @property
+    def weights(self) -> str | None:
+        """A name for the exact weights, where there is one."""
+
+    def check(self) -> None:
+        """Raise `ModelError` if the model cannot be used."""
+
+    def send(self, body: dict[str, Any]) -> Reply:
+        """Raises `TransientError`, or `ModelError` when no request can work."""
+
+    def close(self) -> None: ...

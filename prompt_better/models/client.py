@@ -1,0 +1,131 @@
+"""The one client: retries, the journal, usage and the budget, over any backend."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import defaultdict
+from typing import Any
+
+from prompt_better.errors import ModelError
+from prompt_better.files import digest
+from prompt_better.models.backend import Backend, TransientError
+from prompt_better.models.budget import Budget
+from prompt_better.models.journal import Journal
+from prompt_better.models.reply import Reply, Usage
+from prompt_better.progress import SILENT, Progress
+from prompt_better.render import Request, estimate_tokens
+from prompt_better.settings import EndpointConfig
+
+FAILURES_BEFORE_GIVING_UP = 6
+_FIRST_WAIT, _LONGEST_WAIT = 0.25, 30.0
+
+
+class Client:
+    """Safe to call from many threads. A request that a run repeats is paid for once."""
+
+    def __init__(
+        self,
+        endpoint: EndpointConfig,
+        role: str = "student",
+        *,
+        journal: Journal | None = None,
+        budget: Budget | None = None,
+        cache: bool | None = None,
+        progress: Progress = SILENT,
+    ) -> None:
+        self.endpoint, self.role = endpoint, role
+        self.usage = Usage()
+        self._backend = _open_backend(endpoint, role, progress)
+        self._journal, self._budget, self._cache = journal, budget or Budget(), cache
+        self._replies: dict[str, Reply] = {}
+        self._in_flight: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._failures = 0
+        self._paused_until = self._busy_until = 0.0
+
+    @property
+    def weights(self) -> str | None:
+        return self._backend.weights
+
+    def check(self) -> None:
+        self._backend.check()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._backend.close()
+
+    def complete(self, request: Request, sample: int = 0) -> Reply:
+        """Ask the model. Another `sample` number asks again, for another draw."""
+        body = request.body(self.endpoint.model)
+        source = self.weights or [self._backend.address, self.endpoint.model]
+        key = digest([source, request.body(""), sample])
+        with self._lock:
+            turn = self._in_flight[key]
+        with turn:
+            reply = self._replies.get(key) or self._obtain(key, body)
+        with self._lock:
+            self._in_flight.pop(key, None)
+        return reply
+
+    def _obtain(self, key: str, body: dict[str, Any]) -> Reply:
+        by_student = self.role == "student"
+        self._budget.admit(by_student=by_student)
+        reply = self._replayed(key)
+        is_replayed = reply is not None
+        reply = reply or self._ask(body)
+        if reply.ending != "error":
+            self._replies[key] = reply
+            if self._journal and not is_replayed:
+                self._journal.add(key, reply)
+        self._budget.charge(reply, by_student=by_student)
+        with self._lock:
+            self.usage.add(reply, replayed=is_replayed)
+        return reply
+
+    def _replayed(self, key: str) -> Reply | None:
+        if self._journal is None or self._cache is False:
+            return None
+        return self._journal.find(key, from_any_run=bool(self._cache or self.weights))
+
+    def _ask(self, body: dict[str, Any]) -> Reply:
+        started = time.monotonic()
+        reply = self._with_retries(body)
+        if reply.ending in ("stop", "length") and not reply.prompt_tokens:
+            reply.prompt_tokens = sum(estimate_tokens(m["content"]) for m in body["messages"])
+            reply.completion_tokens = estimate_tokens(reply.text)
+        with self._lock:
+            now = time.monotonic()
+            reply.seconds = now - max(started, self._busy_until)
+            self._busy_until = now
+            self._failures = self._failures + 1 if reply.ending == "error" else 0
+            if self._failures >= FAILURES_BEFORE_GIVING_UP:
+                raise ModelError(
+                    f"The {self.role} at {self._backend.address} failed {self._failures} calls in "
+                    f"a row, last with: {reply.text}. The same command resumes from here."
+                )
+        return reply
+
+    def _with_retries(self, body: dict[str, Any]) -> Reply:
+        wait, reason = 0.0, ""
+        for attempt in range(self.endpoint.max_retries + 1):
+            if self._closed.wait(max(wait, self._paused_until - time.monotonic())):
+                raise ModelError(f"The {self.role} was closed.")
+            try:
+                return self._backend.send(body)
+            except TransientError as error:
+                wait, reason = min(_FIRST_WAIT * 2**attempt, _LONGEST_WAIT), str(error)
+                if error.retry_after is not None:  # This holds for every thread.
+                    wait, self._paused_until = 0.0, time.monotonic() + error.retry_after
+        return Reply(ending="error", text=reason)
+
+
+def _open_backend(endpoint: EndpointConfig, role: str, progress: Progress) -> Backend:
+    if endpoint.is_embedded:
+        from prompt_better.models.embedded import EmbeddedBackend
+
+        return EmbeddedBackend(endpoint, role, progress)
+    from prompt_better.models.http import HttpBackend
+
+    return HttpBackend(endpoint, role, progress)

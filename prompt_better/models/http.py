@@ -1,0 +1,167 @@
+"""An OpenAI-style chat endpoint."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+import httpx2
+import openai
+
+from prompt_better.errors import ModelError
+from prompt_better.models.backend import TransientError
+from prompt_better.models.reply import Ending, Reply
+from prompt_better.progress import Progress
+from prompt_better.settings import PREFIX, EndpointConfig
+
+_OVERFLOW = re.compile(
+    r"exceed_context_size|context_length_exceeded|maximum context length|context ?window"
+    r"|longer than the context length|Trying to keep the first",
+    re.IGNORECASE,
+)
+_REFUSAL = re.compile(r"guardrail|content_filter|content_policy|refusal|moderation", re.IGNORECASE)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit_balance_exhausted")
+_TRANSIENT = {408, 409, 425, 429}
+_LONGEST_WAIT = 120
+# What to send in place of a parameter that a server names as unsupported.
+_STAND_INS = {"max_tokens": "max_completion_tokens"} | dict.fromkeys(
+    ("temperature", "top_p", "top_k", "stop")
+)
+
+
+class HttpBackend:
+    weights = None
+
+    def __init__(self, endpoint: EndpointConfig, role: str, progress: Progress) -> None:
+        self.address = endpoint.base_url
+        self._endpoint, self._role, self._progress = endpoint, role, progress
+        self._rejected: set[str] = set()
+        self._has_answered = False
+        self._http = openai.DefaultHttpxClient(follow_redirects=False, trust_env=endpoint.is_remote)
+        self._api = openai.OpenAI(
+            base_url=endpoint.base_url,
+            api_key=endpoint.api_key or "local",
+            timeout=endpoint.timeout_seconds,
+            max_retries=0,
+            http_client=self._http,
+        )
+        # OPENAI_* variables were set for OpenAI, not for this endpoint.
+        self._api.organization = self._api.project = None
+        self._api._custom_headers = {}
+
+    def check(self) -> None:
+        probe = [{"role": "user", "content": "Say OK."}]
+        try:
+            self.send({"model": self._endpoint.model, "messages": probe, "max_tokens": 1})
+        except TransientError:
+            return  # The client retries real calls, and gives up if they all fail.
+
+    def send(self, body: dict[str, Any]) -> Reply:
+        sent = self._adapted(body)
+        try:
+            response = self._api.post("/chat/completions", body=sent, cast_to=httpx2.Response)
+        except openai.APIStatusError as error:
+            response = error.response
+        except openai.APIConnectionError as error:
+            reason = self._redacted(str(error.__cause__ or error))
+            if isinstance(error.__cause__, httpx2.ConnectError) and not self._has_answered:
+                raise self._unusable(f"{reason}. Start the server, or correct base_url") from None
+            raise TransientError(reason) from None
+        self._has_answered = True
+        document = _json_object(response.content)
+        if response.is_success and document.get("choices") and not document.get("error"):
+            return _read_completion(document)
+        if response.status_code == 400 and (name := _rejected_parameter(document, sent)):
+            self._reject(name)
+            return self.send(body)
+        return self._read_failure(response, document)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _adapted(self, body: dict[str, Any]) -> dict[str, Any]:
+        renamed = ((_STAND_INS[k] if k in self._rejected else k, v) for k, v in body.items())
+        return {key: value for key, value in renamed if key}
+
+    def _reject(self, name: str) -> None:
+        if name not in self._rejected:
+            self._rejected.add(name)
+            outcome = f"sent as {_STAND_INS[name]}" if _STAND_INS[name] else "left out"
+            self._progress.note(f"The {self._role} does not accept {name}, so it is {outcome}.")
+
+    def _read_failure(self, response: httpx2.Response, document: dict[str, Any]) -> Reply:
+        error = document.get("error")
+        details = error if isinstance(error, dict) else document
+        status = response.status_code
+        if response.is_success:
+            status = details["code"] if isinstance(details.get("code"), int) else 502
+        text = response.text
+        message = details.get("message") or details.get("reason") or text
+        reason = f"HTTP {status}: {self._redacted(str(message)):.300}".rstrip(". ")
+        wait = _retry_after(response)
+        if _OVERFLOW.search(text):
+            return Reply(ending="overflow", text=reason)
+        if status not in _TRANSIENT and _REFUSAL.search(text):
+            return Reply(ending="refused", text=reason)
+        if status == 402 or _NO_CREDIT.search(text) or (wait or 0) > _LONGEST_WAIT:
+            raise self._unusable(f"{reason}. Its quota is spent; the same command resumes later")
+        if status in (401, 403):
+            raise self._unusable(f"{reason}. Check {PREFIX}{self._role.upper()}_API_KEY")
+        if status in (404, 405) or 300 <= status < 400:
+            raise self._unusable(f"{reason}. Check the model's name, and base_url with its /v1")
+        if status in _TRANSIENT or status >= 500:
+            raise TransientError(reason, wait)
+        return Reply(ending="error", text=reason)
+
+    def _unusable(self, reason: str) -> ModelError:
+        return ModelError(f"The {self._role} at {self.address} cannot be used: {reason}.")
+
+    def _redacted(self, text: str) -> str:
+        return text.replace(self._endpoint.api_key, "[key]") if self._endpoint.api_key else text
+
+
+def _json_object(content: bytes) -> dict[str, Any]:
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError):
+        return {}
+    return document if isinstance(document, dict) else {}
+
+
+def _read_completion(document: dict[str, Any]) -> Reply:
+    try:
+        choice, usage = document["choices"][0], document.get("usage") or {}
+        message, finish = choice["message"], choice.get("finish_reason")
+        if finish == "error":
+            raise TransientError("the provider failed while it was answering")
+        # Some servers put a thinking model's constrained answer in the reasoning field.
+        text = message.get("content") or message.get("reasoning_content") or ""
+        ending: Ending = "length" if finish == "length" else "stop"
+        if message.get("refusal") or finish == "content_filter":
+            ending, text = "refused", message.get("refusal") or "stopped by a content filter"
+        return Reply(
+            ending=ending,
+            text=text.encode(errors="replace").decode(),
+            prompt_tokens=usage.get("prompt_tokens") or 0,
+            completion_tokens=usage.get("completion_tokens") or 0,
+            cached_tokens=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
+        )
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return Reply(ending="error", text="the server's answer is not a chat completion")
+
+
+def _rejected_parameter(document: dict[str, Any], sent: dict[str, Any]) -> str | None:
+    error = document.get("error")
+    if not isinstance(error, dict) or _OVERFLOW.search(str(error)):
+        return None
+    unknown = re.search(r"(?:Unrecognized|Unknown|Unsupported)[^:]*: '?(\w+)", str(error))
+    name = error.get("param") or (unknown and unknown[1])
+    return name if isinstance(name, str) and name in _STAND_INS and name in sent else None
+
+
+def _retry_after(response: httpx2.Response) -> float | None:
+    try:
+        return max(0.0, float(response.headers["retry-after"]))
+    except (KeyError, ValueError):
+        return None
