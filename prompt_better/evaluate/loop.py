@@ -1,0 +1,151 @@
+"""The one evaluation loop: ask, read, score, grade."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from prompt_better.cases import Case
+from prompt_better.errors import InputError, ModelError, PromptBetterError
+from prompt_better.evaluate.compare import rightness
+from prompt_better.evaluate.evaluator import BaseEvaluator, DefaultEvaluator, Output
+from prompt_better.evaluate.judge import Judge
+from prompt_better.evaluate.record import EvaluationResult
+from prompt_better.models import Models
+from prompt_better.models.client import FAILURES_BEFORE_GIVING_UP
+from prompt_better.models.concurrency import map_concurrently
+from prompt_better.render import Renderer
+from prompt_better.runtime import Answer, ask
+from prompt_better.settings import OptimizationConfig
+from prompt_better.spec import PromptSpec
+
+
+class Scorer:
+    """Measures any variant of `task` on cases, always by `task`'s fields and weights."""
+
+    def __init__(
+        self,
+        task: PromptSpec,
+        specs: Mapping[str, PromptSpec],
+        config: OptimizationConfig,
+        models: Models,
+        evaluator: BaseEvaluator,
+        is_graded: Callable[[Case], bool],
+    ) -> None:
+        self.task, self.models, self.is_graded = task, models, is_graded
+        self._specs, self._config, self._evaluator = specs, config, evaluator
+        self.is_plug_in = type(evaluator) not in (BaseEvaluator, DefaultEvaluator)
+        self._grades_given = self._grades_missed = 0
+        if models.teacher:
+            evaluator.judge = Judge(models.teacher, config, task)
+
+    def run(
+        self, renderer: Renderer, cases: Sequence[Case], on_case: Callable[[], None] | None = None
+    ) -> list[EvaluationResult]:
+        """Exactly one result for each case, in order."""
+
+        def run_one(case: Case) -> EvaluationResult:
+            answer = ask(self.models.student, renderer, case.inputs, case.turns)
+            result = self.score(case, answer)
+            if on_case:
+                on_case()
+            return result
+
+        return map_concurrently(run_one, cases, self.models.threads)
+
+    def score(self, case: Case, answer: Answer) -> EvaluationResult:
+        scores: dict[str, Any] = {}
+        if answer.output is not None:
+            scores = self._scores(case, answer.output)
+        elif answer.outcome in ("invalid", "refused"):
+            kinds = ("structural_score", "similarity_score", "aggregate_score", "dspy_score")
+            scores = dict.fromkeys(("accuracy", *kinds), 0.0)
+            scores["field_scores"] = {field.name: 0.0 for field in self.task.scored_outputs}
+        return EvaluationResult(
+            example_id=case.example_id,
+            prompt_name=self.task.name,
+            outcome=answer.outcome,
+            problem=answer.problem,
+            reference_output=case.reference_output,
+            candidate_output=answer.output,
+            reply_text=answer.reply.text if answer.outcome == "invalid" else None,
+            prompt_tokens=answer.reply.prompt_tokens,
+            completion_tokens=answer.reply.completion_tokens,
+            seconds=answer.reply.seconds,
+            **scores,
+        )
+
+    def merit(self, result: EvaluationResult) -> float | None:
+        """What the search raises and the verdict compares. A prompt too long to ask earns 0."""
+        if result.outcome == "error" or result.ungraded:
+            return None
+        own = (result.dspy_score if self.is_plug_in else result.accuracy) or 0.0
+        return own if result.teacher_score is None else (own + result.teacher_score) / 2
+
+    def _scores(self, case: Case, answered: Output) -> dict[str, Any]:
+        task, reference = self.task, case.reference_output
+        output = {field.name: answered.get(field.name) for field in task.outputs}
+        fields = rightness(task.scored_outputs, reference, output, case.key)
+        structural = self._call("structural_score", case, output)
+        similarity = self._call("similarity_score", case, reference, output)
+        grade, rationale, is_missing = self._grade(case, output)
+        if self.is_plug_in:
+            base = self._call("dspy_score", case, reference, output)
+        else:
+            base = self._call("aggregate_score", case, structural, similarity, None)
+        return {
+            "accuracy": fmean(fields.values()),
+            "field_scores": fields,
+            "structural_score": structural,
+            "similarity_score": similarity,
+            "aggregate_score": self._call("aggregate_score", case, structural, similarity, grade),
+            "dspy_score": base,
+            "teacher_score": grade,
+            "teacher_rationale": rationale,
+            "ungraded": is_missing,
+        }
+
+    def _grade(self, case: Case, output: Output) -> tuple[float | None, str | None, bool]:
+        if not self.is_graded(case):
+            return None, None, False
+        grade, reason = self._call("teacher_score", case, case, output, self._specs, self._config)
+        is_missing = grade is None and str(reason).startswith("not graded")
+        self._grades_given += grade is not None
+        self._grades_missed += is_missing
+        if not self._grades_given and self._grades_missed > FAILURES_BEFORE_GIVING_UP:
+            raise ModelError(f"The teacher gives no grades ({reason}). Try --judge never.")
+        return grade, reason, is_missing
+
+    def _call(self, method: str, case: Case, *arguments: Any) -> Any:
+        """An evaluator's method, where a plug-in's fault is named rather than scored."""
+        try:
+            value = getattr(self._evaluator, method)(self.task, *arguments)
+            score, _ = value if method == "teacher_score" else (float(value), None)
+            if score is not None and not math.isfinite(score):
+                raise ValueError(f"{score} is not a score")
+        except PromptBetterError:
+            raise
+        except Exception as error:
+            if not self.is_plug_in:
+                raise
+            name = f"{type(self._evaluator).__name__}.{method}"
+            raise InputError(f"{name} failed on case {case.example_id}: {error!r}") from error
+        return value
+
+
+def grading_rule(
+    config: OptimizationConfig, spec: PromptSpec, evaluator: BaseEvaluator, *, sparing: bool
+) -> Callable[[Case], bool]:
+    """Which cases get a grade. With `sparing`, only those that comparison cannot decide."""
+    has_own_grader = type(evaluator).teacher_score is not BaseEvaluator.teacher_score
+    can_grade = config.teacher is not None or has_own_grader
+    if config.judge == "always" and not can_grade:
+        raise InputError("--judge always needs a teacher. Set one, or use --judge auto.")
+    if config.judge == "never" or not can_grade:
+        return lambda case: False
+    if config.judge == "always" or not sparing:
+        return lambda case: True
+    has_free_text = any(field.has_free_text for field in spec.scored_outputs)
+    return lambda case: has_free_text and bool(case.rubric)
