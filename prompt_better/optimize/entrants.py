@@ -1,0 +1,123 @@
+"""The first stage: ways of showing demos, built without asking the student."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from prompt_better.cases import Case
+from prompt_better.optimize.guess import DECISIVE_VOTE, MAX_POOL, guess_scores
+from prompt_better.optimize.problem import Problem, interleaved
+from prompt_better.optimize.session import Candidate
+from prompt_better.optimize.window import fitted
+from prompt_better.spec import Demo, Demos, Layout, PromptSpec
+from prompt_better.spec.values import to_json
+
+MAX_RACE_CASES = 400
+_SET_SIZE = 20
+
+
+@dataclass(frozen=True)
+class Recipe:
+    prior: float
+    fixed: int = 0
+    nearest: int = 0
+    vote: float = 0
+    variant: int = 0
+    """Which of the balanced sets is used."""
+    layout: Layout | None = None
+
+
+_IN_USER = Layout(instructions="user")
+_BARE = Layout(instructions="user", describe_fields=False)
+
+# Most promising first, since a small budget takes only the first few.
+_FOR_LABELS = (
+    Recipe(0.25, nearest=4, vote=DECISIVE_VOTE),
+    Recipe(0.20, nearest=4),
+    Recipe(0.10, fixed=_SET_SIZE),
+    Recipe(0.22, nearest=2, vote=DECISIVE_VOTE),
+    Recipe(0.22, nearest=6, vote=1),
+    Recipe(0.18, nearest=8),
+    Recipe(0.10, fixed=_SET_SIZE, variant=1),
+    Recipe(0.18, nearest=4, vote=1, layout=_IN_USER),
+    Recipe(0.15, fixed=_SET_SIZE, nearest=4, vote=DECISIVE_VOTE),
+    Recipe(0.10, fixed=2 * _SET_SIZE),
+)
+_FOR_TEXT = (
+    Recipe(0.25, fixed=_SET_SIZE, nearest=2, vote=3),
+    Recipe(0.22, nearest=4, vote=3),
+    Recipe(0.20, fixed=_SET_SIZE),
+    Recipe(0.20, fixed=_SET_SIZE, variant=1),
+    Recipe(0.24, fixed=_SET_SIZE, nearest=4, vote=3, variant=1),
+    Recipe(0.22, nearest=8, vote=3),
+    Recipe(0.20, fixed=2 * _SET_SIZE),
+    Recipe(0.20, fixed=_SET_SIZE, layout=_IN_USER),
+    Recipe(0.20, nearest=4),
+    Recipe(0.15, fixed=_SET_SIZE // 3),
+)
+_WITHOUT_DEMOS = (Recipe(0.02), Recipe(0, layout=_BARE), Recipe(0, layout=_IN_USER))
+
+
+def race_order(problem: Problem) -> list[Case]:
+    """Every stretch has its share of each label, and of the cases that look like their label."""
+    cases = problem.distinct[:MAX_RACE_CASES]
+    # Fixed demos come from the end. Racing on one removes it, and the cached prefix with it.
+    free = len(cases) - min(2 * _SET_SIZE, len(cases) // 2)
+    guessed = guess_scores(problem.spec, problem.distinct, cases[:free])
+    is_easy = {case.key: score > 0.5 for case, score in zip(cases, guessed, strict=False)}
+    return interleaved(cases[:free], lambda case: is_easy[case.key]) + cases[free:]
+
+
+def usable_demos(spec: PromptSpec, demos: Sequence[Demo]) -> list[Demo]:
+    """Those that would teach a valid reply."""
+    usable = []
+    for demo in demos:
+        try:
+            spec.output_model.model_validate_json(to_json(demo.output))
+        except ValidationError:
+            continue
+        usable.append(demo)
+    return usable
+
+
+def build_entrants(
+    problem: Problem, base: PromptSpec, demos: Sequence[Demo], count: int
+) -> list[Candidate]:
+    """Up to `count` different candidates, none of them the original."""
+    has_only_labels = all(f.is_choice and not f.is_array for f in base.scored_outputs)
+    entrants: list[Candidate] = []
+    seen = {problem.spec.fingerprint}
+    for recipe in (*(_FOR_LABELS if has_only_labels else _FOR_TEXT), *_WITHOUT_DEMOS):
+        if len(entrants) == count:
+            break
+        spec = fitted(_cook(recipe, problem, base, demos), problem.room)
+        if spec.fingerprint not in seen:
+            seen.add(spec.fingerprint)
+            prior = recipe.prior if spec.demos.fixed or spec.demos.pool else min(recipe.prior, 0.02)
+            entrants.append(Candidate(_name(spec, recipe), spec, prior))
+    return entrants
+
+
+def _cook(recipe: Recipe, problem: Problem, base: PromptSpec, demos: Sequence[Demo]) -> PromptSpec:
+    nearest = problem.demos_allowed(recipe.nearest) if len(demos) > recipe.nearest else 0
+    size = problem.demos_allowed(recipe.fixed + nearest) - nearest
+    last_first = [*reversed(demos[:MAX_RACE_CASES])]
+    start = max(0, min(recipe.variant * size, len(last_first) - size))
+    chosen = Demos.of(last_first[start : start + size], demos[:MAX_POOL], nearest, recipe.vote)
+    spec = base.replace(layout=recipe.layout) if recipe.layout else base
+    return spec.replace(demos=chosen) if chosen.fixed or chosen.pool else spec
+
+
+def _name(spec: PromptSpec, recipe: Recipe) -> str:
+    demos = spec.demos
+    parts = [
+        f"{len(demos.fixed)} fixed{' (second set)' * recipe.variant}" if demos.fixed else "",
+        f"{demos.nearest} nearest{' by vote' * bool(demos.vote)}" if demos.pool else "",
+    ]
+    name = " + ".join(filter(None, parts)) or "no demos"
+    if recipe.layout:
+        name += ", one message" if recipe.layout == _BARE else ", instructions in each turn"
+    return name

@@ -1,0 +1,56 @@
+"""What the labels reveal about the outputs, at no student cost."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from prompt_better.cases import Case
+from prompt_better.runtime.answer import is_quote
+from prompt_better.spec import Demos, PromptFieldSpec, PromptSpec
+
+MIN_QUOTES = 10
+_CLAUSES = re.compile(r"[:;()\[\]\n]|\.(?=\s|$)")
+_SEPARATORS = re.compile(r"\s*[,|/]\s*(?:(?:or|and)\s+)?|\s+or\s+")
+_OPEN_ENDED = re.compile(r"such as|e\.g|for example|for instance|\betc\b|\blike\b|\.\.\.|…", re.I)
+
+
+def with_hints(spec: PromptSpec, cases: Sequence[Case]) -> PromptSpec:
+    """The spec, less its demos, with `enum` and `quoted` wherever the cases bear them out."""
+    outputs = [_hinted(field, spec, cases) if field.scored else field for field in spec.outputs]
+    return spec.replace(outputs=outputs, **({"demos": Demos()} if spec.demos != Demos() else {}))
+
+
+def _hinted(field: PromptFieldSpec, spec: PromptSpec, cases: Sequence[Case]) -> PromptFieldSpec:
+    if field.value_type != "string" or field.enum or field.quoted:
+        return field
+    labelled = [(value, case) for case in cases for value in _values(field, case)]
+    labels = {value for value, _ in labelled}
+    if len(labels) >= 2:
+        for text in (field.desc, spec.template.fixed):
+            if options := listed_options(text, labels):
+                return field.replace(enum=options)
+    are_quotes = len(labelled) >= MIN_QUOTES and all(is_quote(v, c.key) for v, c in labelled)
+    return field.replace(quoted=True) if are_quotes and field.can_be_quoted else field
+
+
+def _values(field: PromptFieldSpec, case: Case) -> Iterator[str]:
+    value = case.reference_output[field.name]
+    if value is not None:
+        yield from value if field.is_array else [value]
+
+
+def listed_options(text: str, labels: set[str]) -> list[str] | None:
+    """The closed list in `text` that holds every label, with the options that no case has."""
+    if _OPEN_ENDED.search(text):
+        return None
+    longest = max(len(label.split()) for label in labels)
+    for clause in _CLAUSES.split(text):
+        first, *rest = (item.strip(" '\"`") for item in _SEPARATORS.split(clause.strip()))
+        # The first item still carries the words that led up to the list.
+        endings = [label for label in labels if re.search(rf"(?<!\w){re.escape(label)}$", first)]
+        options = list(dict.fromkeys([max(endings, key=len, default=first), *rest]))
+        is_tidy = all(0 < len(option.split()) <= longest for option in options)
+        if is_tidy and labels <= set(options):
+            return options
+    return None

@@ -1,0 +1,241 @@
+"""`optimize`: split, search, sealed test, results."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from statistics import fmean
+
+from prompt_better.cases import Case, split_cases
+from prompt_better.evaluate import Scorer, load_evaluator
+from prompt_better.evaluate.job import OPTIMIZE_REPORT
+from prompt_better.evaluate.loop import grading_rule
+from prompt_better.evaluate.record import average, summarize
+from prompt_better.evaluate.task import Task, load_tasks
+from prompt_better.files import back_up, digest, read_text, write_json, write_text
+from prompt_better.models import Budget, BudgetSpent, open_models
+from prompt_better.models.team import required
+from prompt_better.optimize.base import DEFAULT, load_optimizer
+from prompt_better.optimize.changes import describe_changes
+from prompt_better.optimize.guess import guess_scores
+from prompt_better.optimize.problem import Problem
+from prompt_better.optimize.record import OptimizeReport, Plan, Status
+from prompt_better.optimize.sealed import (
+    MIN_CASES_FOR_PROOF,
+    SealedTest,
+    compare,
+    judge,
+    run_sealed_test,
+)
+from prompt_better.optimize.session import Session
+from prompt_better.optimize.window import room_beside, tokens_of
+from prompt_better.progress import SILENT, Progress
+from prompt_better.render import Renderer
+from prompt_better.settings import OptimizationConfig
+from prompt_better.spec import PromptSpec, save_spec
+
+OPTIMIZED_PROMPT = "optimized-prompt.json"
+DSPY_STATE = "dspy.json"
+SPLIT = "split.json"
+# Two calls a case, so the sealed test takes at most 60% of a budget in calls.
+_SEALED_PER_CALL = 0.3
+_NEGLIGIBLE_LEAD = 0.02
+
+
+def prepare_jobs(config: OptimizationConfig, progress: Progress = SILENT) -> list[Job]:
+    """Read and check everything. No model is asked and no file is written."""
+    required(config.student, "student")
+    return [Job(task, config) for task in load_tasks(config, progress)]
+
+
+def optimize_prompt(
+    config: OptimizationConfig, progress: Progress = SILENT
+) -> dict[str, OptimizeReport]:
+    return run_jobs(prepare_jobs(config, progress), progress)
+
+
+def run_jobs(jobs: list[Job], progress: Progress = SILENT) -> dict[str, OptimizeReport]:
+    """After Ctrl-C, the last report's status is `interrupted`."""
+    reports = {}
+    for job in jobs:
+        report = reports[job.plan.prompt_name] = job.run(progress)
+        if report.status == "interrupted":
+            break
+    return reports
+
+
+class Job:
+    def __init__(self, task: Task, config: OptimizationConfig) -> None:
+        self._task, self._config, spec = task, config, task.spec
+        self._evaluator = load_evaluator(config.evaluator)
+        self._optimizer = load_optimizer(config.optimizer)
+        self._is_graded = grading_rule(config, spec, self._evaluator, sparing=True)
+        self._split = split_cases(
+            spec, task.cases, config.train_ratio, config.seed, task.results / SPLIT
+        )
+        self._sealed = self._affordable(self._split.sealed)
+        room = room_beside(spec, task.cases, config.student.context_size)
+        self._problem = Problem(spec, self._split.train, config, room)
+        self.plan = self._plan()
+
+    def run(self, progress: Progress = SILENT) -> OptimizeReport:
+        from prompt_better.optimize import driver  # DSPy takes a second to import.
+
+        task, config = self._task, self._config
+        budget = Budget(config.max_calls, config.max_minutes, config.max_total_tokens)
+        with open_models(config, task.run_name("optimize"), budget, progress) as models:
+            if models.teacher:
+                models.teacher.check()
+            scorer = Scorer(task.spec, task.specs, config, models, self._evaluator, self._is_graded)
+            session = Session(self._problem, scorer, progress)
+            status: Status = "finished"
+            winner, test = None, SealedTest()
+            try:
+                try:
+                    with budget.holding_back(2 * len(self._sealed)):
+                        winner = driver.search(self._optimizer, session, task.specs)
+                except BudgetSpent:
+                    status, winner = "budget spent", session.best.spec
+                _crown(session, winner)
+                test = run_sealed_test(scorer, winner, self._sealed, progress)
+            except KeyboardInterrupt:
+                status = "interrupted"
+            winner = winner or session.best.spec
+            report = self._report(session, winner, test, status)
+            save_spec(winner, task.results / OPTIMIZED_PROMPT)
+            write_text(task.results / DSPY_STATE, driver.dspy_state(session, winner))
+            self._split.save(task.results / SPLIT)
+            if config.apply:
+                self._apply(winner, report)
+            write_json(task.results / OPTIMIZE_REPORT, report.model_dump(mode="json"))
+            if status != "interrupted" and all(
+                r.outcome != "error" for r in test.before + test.after
+            ):
+                models.journal.finish()
+        return report
+
+    def _affordable(self, sealed: list[Case]) -> list[Case]:
+        """In a seeded order, so that any part of them is a fair sample."""
+        config = self._config
+        shuffled = sorted(sealed, key=lambda case: digest([config.seed, "sealed", case.key]))
+        return (
+            shuffled[: int(config.max_calls * _SEALED_PER_CALL)] if config.max_calls else shuffled
+        )
+
+    def _plan(self) -> Plan:
+        config, estimate = self._config, self._optimizer.estimate(self._problem)
+        calls = config.max_calls
+        if estimate.student_calls is not None:
+            needed = estimate.student_calls + 2 * len(self._sealed)
+            calls = min(needed, calls or needed)
+        sample = self._problem.distinct[:20]
+        renderers = map(Renderer, estimate.candidates.values() or [self._task.spec])
+        tokens = fmean(
+            tokens_of(renderer.render(case.inputs, case.turns).messages)
+            for renderer in renderers
+            for case in sample
+        )
+        teacher_calls = estimate.teacher_calls if config.teacher else 0
+        if config.teacher and calls and teacher_calls is not None:
+            teacher_calls += round(calls * fmean(map(self._is_graded, self._task.cases)))
+        notes = list(self._task.notes)
+        if len(self._sealed) < MIN_CASES_FOR_PROOF:
+            notes.append(f"Too few cases are sealed ({len(self._sealed)}) to prove a gain.")
+        endpoints = (config.student, config.teacher)
+        return Plan(
+            prompt_name=self._task.spec.name,
+            optimizer=config.optimizer or DEFAULT,
+            student=config.student.model,
+            teacher=config.teacher and config.teacher.model,
+            remote_endpoints=sorted({e.base_url for e in endpoints if e and e.is_remote}),
+            train_size=len(self._split.train),
+            eval_size=len(self._sealed),
+            candidates=list(estimate.candidates),
+            student_calls=calls,
+            student_prompt_tokens=calls and round(calls * tokens),
+            teacher_calls=teacher_calls,
+            notes=notes,
+        )
+
+    def _report(
+        self, session: Session, winner: PromptSpec, test: SealedTest, status: Status
+    ) -> OptimizeReport:
+        task, model = self._task, self._config.student.model
+        comparison = compare(test, session.scorer)
+        verdict, summary = judge(comparison)
+        before = after = guess = None
+        if test.cases:
+            before = summarize(task.spec, model, test.cases, test.before)
+            after = summarize(winner, model, test.cases, test.after)
+            guess = fmean(guess_scores(task.spec, self._problem.distinct, test.cases))
+        measure = "the evaluator's score" if session.scorer.is_plug_in else "fields right"
+        if any(result.teacher_score is not None for result in test.before + test.after):
+            measure += ", averaged with the teacher's grade"
+        notes = list(task.notes)
+        if len(test.cases) < len(self._split.sealed) and status != "interrupted":
+            notes.append(
+                f"The budget covered {len(test.cases)} of {len(self._split.sealed)} sealed cases."
+            )
+        if (
+            after
+            and guess is not None
+            and 0 < guess < 1
+            and after.accuracy < guess + _NEGLIGIBLE_LEAD
+        ):
+            notes.append(
+                f"With no model, copying the best demo's answer is right on {guess:.0%}. "
+                "This student adds little to that."
+            )
+        if after and after.model_labelled:
+            notes.append(f"{after.model_labelled} of the sealed cases are model-labelled.")
+        demos = [*winner.demos.fixed, *winner.demos.pool]
+        return OptimizeReport(
+            prompt_name=task.spec.name,
+            status=status,
+            verdict=verdict,
+            summary=summary,
+            measure=measure,
+            comparison=comparison,
+            model_free_score=guess,
+            notes=notes,
+            optimizer=self.plan.optimizer,
+            seed=self._config.seed,
+            train_size=len(self._split.train),
+            eval_size=len(test.cases),
+            evalset_ids=sorted(case.example_id for case in test.cases),
+            baseline_dspy_score=before and average(result.dspy_score for result in test.before),
+            optimized_dspy_score=after and average(result.dspy_score for result in test.after),
+            changes=describe_changes(task.spec, winner),
+            extracted_instruction=winner.instructions.prompt,
+            json_schema=winner.to_json_schema(),
+            demo_ids=sorted({demo.id for demo in demos if demo.id}),
+            race=session.standings(),
+            dropped_proposals=session.dropped_proposals,
+            usage=session.models.usage(),
+            serialized_artifact=str(task.results / DSPY_STATE),
+            optimized_prompt_file=str(task.results / OPTIMIZED_PROMPT),
+            baseline_evaluation=before,
+            teacher_evaluation=after,
+        )
+
+    def _apply(self, winner: PromptSpec, report: OptimizeReport) -> None:
+        path = winner.source_path or Path()
+        if report.comparison is None or report.comparison.difference <= 0:
+            reason = "the new prompt did not score higher on the sealed cases"
+        elif not report.teacher_evaluation or not report.teacher_evaluation.is_complete:
+            reason = "some sealed cases could not be asked or graded"
+        elif not path.is_file() or read_text(path) != winner.source_text:
+            reason = f"{path} was edited during the run"
+        else:
+            report.backup_file = str(back_up(path))
+            save_spec(winner, path)
+            report.applied = True
+            return
+        report.notes.append(f"Not applied: {reason}.")
+
+
+def _crown(session: Session, winner: PromptSpec) -> None:
+    for candidate in session.candidates:
+        candidate.state = (
+            "winner" if candidate.spec.fingerprint == winner.fingerprint else "dropped"
+        )
+    session.show()

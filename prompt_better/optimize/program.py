@@ -1,0 +1,153 @@
+"""A prompt as a DSPy module whose every call goes through our renderer."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import suppress
+from typing import Any, Self
+
+import dspy
+
+from prompt_better.cases import input_key
+from prompt_better.errors import InputError
+from prompt_better.files import digest
+from prompt_better.optimize.engine import ClientEngine, past_dspy
+from prompt_better.optimize.entrants import usable_demos
+from prompt_better.optimize.overlap import quotes_a_case
+from prompt_better.optimize.problem import Problem
+from prompt_better.optimize.session import Candidate, Session
+from prompt_better.optimize.signature import (
+    build_dspy_signature,
+    inputs_of,
+    output_names,
+    prediction_to_dict,
+    to_example,
+)
+from prompt_better.optimize.window import fitted
+from prompt_better.render import Renderer
+from prompt_better.runtime import Answer, ask
+from prompt_better.spec import Demo, Demos, PromptSpec
+
+
+class PromptProgram(dspy.Module):
+    def __init__(self, session: Session, spec: PromptSpec) -> None:
+        super().__init__()
+        with_history = any(case.history for case in session.problem.cases)
+        self.predict = dspy.Predict(build_dspy_signature(spec, with_history=with_history))
+        self.predict.demos = [to_example(spec, demo) for demo in spec.demos.fixed]
+        self.session = session
+        self.variants = Variants(session, spec, self.predict)
+
+    def forward(self, **inputs: Any) -> dspy.Prediction:
+        adapter = RendererAdapter(self.variants)
+        with dspy.context(adapter=adapter):
+            prediction = self.predict(**inputs)
+        prediction._measured = adapter.measured
+        return prediction
+
+
+class Variants:
+    """Turns what DSPy edits, the instructions and demos, into specs."""
+
+    def __init__(self, session: Session, spec: PromptSpec, seed: dspy.Predict) -> None:
+        self.session, self.spec = session, spec
+        # DSPy tidies instructions, so its copy of unchanged text may differ from ours.
+        self._seed_text, self._seed_demos = seed.signature.instructions, list(seed.demos)
+        self._known: dict[str, Candidate] = {}
+        self._ids = {case.key: case.example_id for case in session.problem.distinct}
+        self._lock = threading.Lock()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def candidate(self, instructions: str, demos: list[Any]) -> Candidate:
+        key = digest([instructions, [str(dict(demo)) for demo in demos]])
+        with self._lock:
+            if key not in self._known:
+                name = f"trial {len(self._known) + 1}"
+                self._known[key] = Candidate(name, self._spec_for(instructions, demos))
+            return self._known[key]
+
+    def _spec_for(self, instructions: str, examples: list[Any]) -> PromptSpec:
+        problem, spec = self.session.problem, self.spec
+        private = [case for case in problem.distinct if case.key in problem.private_keys]
+        is_leak = quotes_a_case(instructions, spec.instructions.prompt, private)
+        if instructions != self._seed_text and not is_leak:
+            spec = spec.with_fixed_text(instructions)
+        if examples != self._seed_demos:
+            fixed, own = usable_demos(spec, self._demos(examples)), spec.demos
+            spec = spec.replace(demos=Demos.of(fixed, own.pool, own.nearest, own.vote))
+        spec = allowed(spec, problem)
+        return spec if spec is self.spec else fitted(spec, problem.room)
+
+    def _demos(self, examples: list[Any]) -> list[Demo]:
+        demos = []
+        for example in examples:
+            with suppress(InputError):  # An optimizer may offer a demo that lacks an input.
+                inputs, history = inputs_of(self.spec, example)
+                output = self.spec.read_reference(prediction_to_dict(example, self.spec))
+                keys = {"id": self._ids.get(input_key(inputs, history)), "history": history or None}
+                demos.append(Demo.model_validate({"inputs": inputs, "output": output} | keys))
+        return demos
+
+
+class RendererAdapter(dspy.Adapter):
+    """Serves one call, and keeps what was asked and answered for the metric."""
+
+    def __init__(self, variants: Variants) -> None:
+        super().__init__()
+        self._variants = variants
+        self.measured: tuple[Candidate | None, Answer] | None = None
+
+    def __call__(
+        self,
+        lm: dspy.BaseLM,
+        lm_kwargs: dict[str, Any],
+        signature: type[dspy.Signature],
+        demos: list[Any],
+        inputs: dict[str, Any],
+    ) -> list[dict[str, Any]]:
+        with past_dspy():
+            if not isinstance(lm.engine, ClientEngine):
+                raise InputError("Call the module with student_lm or teacher_lm.")
+            candidate = self._variants.candidate(signature.instructions, demos)
+            spec, renderer, options = candidate.spec, candidate.renderer, lm.kwargs | lm_kwargs
+            temperature = options.get("temperature")
+            if temperature not in (None, spec.config.temperature):  # An optimizer is sampling.
+                renderer = Renderer(
+                    spec.replace(config=spec.config.replace(temperature=temperature))
+                )
+            client, draw = lm.engine.client, options.get("rollout_id") or 0
+            answer = ask(client, renderer, *inputs_of(spec, inputs), sample=draw)
+        is_as_shipped = renderer is candidate.renderer and client.role == "student"
+        self.measured = (candidate if is_as_shipped else None, answer)
+        return [{alias: (answer.output or {}).get(n) for n, alias in output_names(spec).items()}]
+
+
+def allowed(spec: PromptSpec, problem: Problem) -> PromptSpec:
+    """The spec without demos that must not ship, and with no more than `max_demos`."""
+
+    def may_ship(demo: Demo) -> bool:
+        return input_key(spec.read_inputs(demo.inputs), demo.history) not in problem.private_keys
+
+    own = spec.demos
+    nearest = problem.demos_allowed(own.nearest)
+    room = problem.demos_allowed(len(own.fixed) + nearest) - nearest
+    fixed, pool = [*filter(may_ship, own.fixed)][:room], [*filter(may_ship, own.pool)]
+    if (len(fixed), len(pool), nearest) == (len(own.fixed), len(own.pool), own.nearest):
+        return spec
+    return spec.replace(demos=Demos.of(fixed, pool, nearest, own.vote))
+
+
+def spec_of(result: Any, program: PromptProgram) -> PromptSpec:
+    """The prompt that an optimizer's result stands for."""
+    variants = result.variants if isinstance(result, PromptProgram) else program.variants
+    for holder in (result, *(getattr(result, n, None) for n in ("predict", "respond", "module"))):
+        predictor = getattr(holder, "predict", holder)
+        instructions = getattr(getattr(predictor, "signature", None), "instructions", None)
+        if isinstance(instructions, str):
+            return variants.candidate(instructions, list(getattr(predictor, "demos", []))).spec
+    raise InputError(
+        f"The optimizer returned {type(result).__name__}. Return a DSPy module that has "
+        ".signature.instructions, on itself or on .predict."
+    )

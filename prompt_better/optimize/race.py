@@ -1,0 +1,99 @@
+"""Candidates meet the same cases in blocks, and those that fall behind are asked no more."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from prompt_better.cases import Case
+from prompt_better.optimize.session import Candidate, Session
+
+BLOCK = 10
+# A candidate's prior weighs as much as this many cases.
+PRIOR_CASES = 10
+# Standard deviations behind the leader at which a candidate is dropped mid-round.
+HOPELESS = 1.5
+_EQUAL = 1e-9
+
+
+class Race:
+    """Successive halving. It only chooses: the sealed test alone can show a gain."""
+
+    def __init__(self, session: Session, cases: Sequence[Case], entrants: list[Candidate]) -> None:
+        self._session, self._cases, self._alive = session, cases, entrants
+        self._seen = 0
+        self.calls = 0
+        session.candidates += [c for c in entrants if c not in session.candidates]
+
+    def run(self, calls: int, rounds: int | None = None) -> Candidate:
+        """The winner, found with at most `calls` new student calls."""
+        self._keep(self._alive)
+        rounds = rounds or max(1, math.ceil(math.log2(len(self._alive))))
+        for rounds_left in range(rounds, 0, -1):
+            at_start = self.calls
+            while not self._is_decided():
+                # Asked afresh, because a budget in time or tokens learns what a call costs.
+                left = min(calls - self.calls, self._session.models.budget.calls_left())
+                spent = self.calls - at_start
+                if not self._run_block((left + spent) / rounds_left - spent):
+                    break
+            if self._seen:
+                count = math.ceil(len(self._alive) ** (1 - 1 / rounds_left))
+                self._keep(sorted(self._alive, key=self._estimate, reverse=True)[:count])
+        self._keep([])
+        return self._alive[0]
+
+    def _run_block(self, allowance: float) -> bool:
+        end = min(self._seen + max(BLOCK, self._session.models.threads), len(self._cases))
+        while end > self._seen and sum(len(self._unasked(c, end)) for c in self._alive) > allowance:
+            end -= 1
+        if end == self._seen:
+            return False
+        for candidate in self._alive:
+            cases = self._unasked(candidate, end)
+            on_case = self._session.progress.counter(f"Racing: {candidate.name}", len(cases))
+            for result in self._session.scorer.run(candidate.renderer, cases, on_case):
+                self._session.record(candidate, result)
+            self.calls += len(cases)
+            self._session.show()
+        self._seen = end
+        leader = self._leader()
+        self._keep([c for c in self._alive if not self._is_hopeless(c, leader)])
+        return True
+
+    def _unasked(self, candidate: Candidate, end: int) -> list[Case]:
+        return [case for case in self._cases[:end] if case.example_id not in candidate.results]
+
+    def _merits(self, candidate: Candidate) -> list[float]:
+        """On the cases that have a merit for everyone still racing."""
+        ids = (case.example_id for case in self._cases[: self._seen])
+        return [candidate.merits[i] for i in ids if all(i in c.merits for c in self._alive)]
+
+    def _estimate(self, candidate: Candidate) -> float:
+        return sum(self._merits(candidate)) + PRIOR_CASES * candidate.prior
+
+    def _leader(self) -> Candidate:
+        """The best estimate, unless a cheaper prompt has done at least as well."""
+        best = max(self._alive, key=self._estimate)
+        if self._seen < min(BLOCK // 2, len(self._cases)):
+            return best
+        bar = sum(self._merits(best)) - _EQUAL
+        as_good = [c for c in self._alive if sum(self._merits(c)) >= bar]
+        return min(as_good, key=lambda c: c.prompt_tokens or math.inf)
+
+    def _is_hopeless(self, candidate: Candidate, leader: Candidate) -> bool:
+        pairs = zip(self._merits(candidate), self._merits(leader), strict=True)
+        spread = math.sqrt(sum((own - best) ** 2 for own, best in pairs) + 1)
+        return self._estimate(leader) - self._estimate(candidate) > HOPELESS * spread
+
+    def _is_decided(self) -> bool:
+        merits = self._merits(self._leader())
+        is_flawless = len(merits) >= 2 * BLOCK and min(merits) >= 1
+        return len(self._alive) == 1 or (is_flawless and not self._session.scorer.is_plug_in)
+
+    def _keep(self, survivors: list[Candidate]) -> None:
+        leader = self._session.best = self._leader()
+        for candidate in self._alive:
+            candidate.state = "racing" if candidate in (leader, *survivors) else "dropped"
+        self._alive = [candidate for candidate in self._alive if candidate.state == "racing"]
+        self._session.show()

@@ -1,0 +1,47 @@
+"""Demos for a prompt that reasons first. Labels hold no reasoning, so a model supplies it."""
+
+from __future__ import annotations
+
+from prompt_better.evaluate.compare import rightness
+from prompt_better.optimize.session import Session
+from prompt_better.render import Renderer
+from prompt_better.runtime import ask, teacher_sampling
+from prompt_better.spec import Demo, PromptFieldSpec, PromptSpec
+
+REASONING_TOKENS = 200
+_RIGHT_ENOUGH = 0.9
+
+
+def with_reasoning(spec: PromptSpec) -> PromptSpec:
+    if any(field.name == "reasoning" for field in spec.outputs):
+        return spec
+    reasoning = PromptFieldSpec(
+        name="reasoning",
+        desc="Think it through first, in one or two short sentences.",
+        scored=False,
+    )
+    config = spec.config.replace(max_tokens=(spec.config.max_tokens or 0) + REASONING_TOKENS)
+    return spec.replace(outputs=[reasoning, *spec.outputs], config=config)
+
+
+def needs_traces(spec: PromptSpec, demos: list[Demo]) -> bool:
+    unscored = [field.name for field in spec.outputs if not field.scored]
+    return bool(unscored) and not any(all(d.output.get(n) for n in unscored) for d in demos)
+
+
+def bootstrap_traces(session: Session, spec: PromptSpec, attempts: int) -> list[Demo]:
+    """Keep the reasoning that led the teacher, or else the student, to the labelled answer."""
+    client = session.models.teacher or session.models.student
+    if session.models.teacher:
+        spec = spec.replace(config=teacher_sampling(client.endpoint, 0))
+    renderer, traces = Renderer(spec), []
+    cases = session.problem.shippable[::-1][:attempts]
+    on_case = session.progress.counter(f"Collecting the {client.role}'s reasoning", len(cases))
+    for case in cases:
+        if output := ask(client, renderer, case.inputs, case.turns).output:
+            fields = rightness(spec.scored_outputs, case.reference_output, output, case.key)
+            if min(fields.values()) >= _RIGHT_ENOUGH:
+                labels = {name: case.reference_output[name] for name in fields}
+                traces.append(case.as_demo().replace(output=output | labels))
+        on_case()
+    return traces
