@@ -1,0 +1,1 @@
+"""Making new things: projects and labels."""

@@ -1,0 +1,3 @@
+from prompt_better.cli import main
+
+main()

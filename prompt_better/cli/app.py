@@ -1,0 +1,69 @@
+"""The list of commands, and how errors end them. Commands import what they need when they run."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from prompt_better.cli import author, inspect, measure
+from prompt_better.errors import PromptBetterError
+
+app = typer.Typer(
+    help="Measure a prompt on a small model, search for a better one, and know whether it is.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_GROUPS = {
+    "Start": (author.init, author.generate_golden_truth),
+    "Measure and improve": (measure.run, measure.evaluate, measure.optimize),
+    "Look without a model": (
+        inspect.render,
+        inspect.list_prompts,
+        inspect.preview_schema,
+        inspect.evaluate_spec,
+        inspect.schemas,
+    ),
+}
+for _title, _commands in _GROUPS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_title)(_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"prompt-better {version('prompt-better')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(arguments, prog_name="prompt-better")
+    except (PromptBetterError, OSError) as error:
+        if os.environ.get("PROMPT_BETTER_DEBUG", "").lower() in ("1", "true", "yes"):
+            raise
+        from prompt_better.cli.console import complain
+
+        complain(f"Error: {error}")
+        sys.exit(1)

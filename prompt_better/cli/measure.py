@@ -1,0 +1,108 @@
+"""Commands that ask the student."""
+
+from __future__ import annotations
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from prompt_better.cli import options
+from prompt_better.cli.options import AsJson, History, Vars, with_flags
+
+INTERRUPTED = 130
+_MEASURING = (options.PROMPT, options.STUDENT, options.TEACHER, options.SCORING)
+
+
+@with_flags(options.PROMPT, options.STUDENT)
+def run(
+    inputs: Vars = None, history: History = None, as_json: AsJson = False, **flags: Any
+) -> None:
+    """Ask the student once and print its output as JSON."""
+    from prompt_better.cli.console import print_json, progress
+    from prompt_better.runtime.once import Call
+
+    config = options.settings(flags)
+    with progress() as view:
+        answer = Call(config, *options.values(inputs, history), view).run()
+    print_json(answer.output)
+
+
+@with_flags(*_MEASURING, options.hidden(options.SEARCH))
+def evaluate(
+    fail_under: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="Exit 1 if a smaller share of fields is right."),
+    ] = None,
+    sealed: Annotated[
+        bool, typer.Option("--sealed", help="Only the cases of the last sealed test.")
+    ] = False,
+    as_json: AsJson = False,
+    **flags: Any,
+) -> None:
+    """Measure a prompt on its cases."""
+    from prompt_better.cli.console import complain, print_json, progress, show
+    from prompt_better.evaluate import evaluate_prompt
+
+    config = options.settings(flags)
+    with progress() as view:
+        reports = evaluate_prompt(config, view, sealed=sealed)
+    if as_json:
+        print_json({name: report.model_dump(mode="json") for name, report in reports.items()})
+    else:
+        from prompt_better.report.evaluation import show_evaluation
+
+        for report in reports.values():
+            show(show_evaluation(report))
+    failures = [
+        f"{name}: {report.unasked} cases could not be asked and {report.ungraded} not graded."
+        for name, report in reports.items()
+        if not report.is_complete
+    ] + [
+        f"{name}: {report.accuracy:.4f} of fields are right, under --fail-under {fail_under}."
+        for name, report in reports.items()
+        if fail_under is not None and round(report.accuracy, 4) < fail_under
+    ]
+    if failures:
+        complain("\n".join(failures))
+        raise typer.Exit(1)
+
+
+@with_flags(*_MEASURING, options.SEARCH, options.BUDGET)
+def optimize(
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the plan and its cost, and ask no model.")
+    ] = False,
+    as_json: AsJson = False,
+    **flags: Any,
+) -> None:
+    """Search for a better prompt, and test it on cases that the search never saw."""
+    from prompt_better.cli.console import LogProgress, complain, print_json, progress, show
+    from prompt_better.optimize import prepare_jobs, run_jobs
+    from prompt_better.report.optimization import show_optimization, show_plan
+
+    config = options.settings(flags)
+    jobs = prepare_jobs(config, LogProgress())
+    if dry_run and as_json:
+        print_json({job.plan.prompt_name: job.plan.model_dump() for job in jobs})
+        return
+    for job in jobs:
+        show(show_plan(job.plan), stderr=not dry_run)
+    if dry_run:
+        return
+    remote = jobs[0].plan.remote_endpoints
+    if remote and config.requires_permission_to_run and sys.stdin.isatty():
+        typer.confirm(f"Spend this on {' and '.join(remote)}?", abort=True, err=True)
+
+    with progress() as view:
+        reports = run_jobs(jobs, view)
+    if as_json:
+        print_json({name: report.model_dump(mode="json") for name, report in reports.items()})
+    else:
+        for report in reports.values():
+            show(show_optimization(report))
+    if any(report.status == "interrupted" for report in reports.values()):
+        raise typer.Exit(INTERRUPTED)
+    if not all(report.is_complete for report in reports.values()):
+        complain("Some sealed cases could not be asked or graded. The same command retries them.")
+        raise typer.Exit(1)

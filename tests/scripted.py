@@ -1,0 +1,96 @@
+"""An OpenAI-style server on loopback whose answers a test writes."""
+
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Raw:
+    """A whole HTTP response, for what is not an ordinary completion."""
+
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+HANG_UP = Raw(None)
+
+
+def completion(content, finish="stop", **message):
+    return Raw({"choices": [{"message": {"content": content, **message}, "finish_reason": finish}]})
+
+
+def failure(status, message="no", headers=None, **error):
+    return Raw({"error": {"message": message, **error}}, status, headers or {})
+
+
+class ScriptedModel:
+    """`script` takes a request body and gives a dict, a text or a `Raw`."""
+
+    def __init__(self, script):
+        self.script, self.requests, self.headers = script, [], []
+        model = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                model.requests.append(body)
+                model.headers.append({k.lower(): v for k, v in self.headers.items()})
+                reply = model.script(body)
+                if reply is HANG_UP:
+                    self.close_connection = True
+                    return
+                if not isinstance(reply, Raw):
+                    reply = completion(reply if isinstance(reply, str) else json.dumps(reply))
+                data = json.dumps(reply.body).encode()
+                self.send_response(reply.status)
+                for name, value in {"Content-Length": len(data), **reply.headers}.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                self.wfile.write(data)
+
+            def log_message(self, *_):
+                pass
+
+        class Server(ThreadingHTTPServer):
+            request_queue_size = 64
+
+            def handle_error(self, request, client_address):
+                pass  # A killed client resets its connections.
+
+        self._server = Server(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+def question(body):
+    return body["messages"][-1]["content"]
+
+
+def demo_answers(body):
+    return [json.loads(m["content"]) for m in body["messages"] if m["role"] == "assistant"]
+
+
+def whole_text(body):
+    return "\n".join(message["content"] for message in body["messages"])
+
+
+def teacher_saying(text):
+    """A teacher that fills each text of whatever schema it is given."""
+
+    def script(body):
+        schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
+        if schema is None:
+            return json.dumps({"discussion": text, "module_advice": {"predict": text}})
+        return {name: 1 if name == "score" else text for name in schema["properties"]}
+
+    return script
