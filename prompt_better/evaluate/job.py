@@ -59,6 +59,5 @@ def _evaluate(
         report = summarize(spec, config.student.model, cases, results)
         report.notes, report.usage = task.notes, models.usage()
         write_json(task.results / BASELINE_REPORT, report.model_dump(mode="json"))
-        if not report.outcomes.get("error"):
-            models.journal.finish()
+        models.finish(has_gaps="error" in report.outcomes)
     return report

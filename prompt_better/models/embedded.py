@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 import threading
 from functools import cached_property
@@ -30,7 +31,7 @@ def start_server(gguf: Path, context_size: int, threads: int | None, key: str) -
     params.verbosity = 0
     # Keeps each candidate's prefix while the race moves between them.
     params.cache_ram_mib = _PROMPT_CACHE_MIB
-    if threads:
+    if threads := threads or _cores_allowed():
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     if not any(device["type"].name.endswith("GPU") for device in llama.get_device_info()):
         params.flash_attn_type = 0  # On a CPU it slows each token after a long prefix.
@@ -38,6 +39,12 @@ def start_server(gguf: Path, context_size: int, threads: int | None, key: str) -
         return llama.Server(params)
     except RuntimeError as error:
         raise ModelError(f"llama.cpp cannot load {gguf}. Is it a whole GGUF file?") from error
+
+
+def _cores_allowed() -> int | None:
+    """Set if this process is confined, where llama.cpp would start a thread for every core."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    return allowed if allowed != os.cpu_count() else None
 
 
 class EmbeddedBackend:

@@ -30,6 +30,11 @@ class Models:
     budget: Budget
     threads: int
 
+    def finish(self, *, has_gaps: bool) -> None:
+        """A run with failed calls can be resumed once. Beyond that, its replies would go stale."""
+        if not has_gaps or self.student.usage.replayed:
+            self.journal.finish()
+
     def usage(self) -> dict[str, Usage]:
         return {c.role: c.usage for c in (self.student, self.teacher) if c and c.usage.calls}
 

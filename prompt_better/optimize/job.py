@@ -107,10 +107,8 @@ class Job:
             if config.apply:
                 self._apply(winner, report)
             write_json(task.results / OPTIMIZE_REPORT, report.model_dump(mode="json"))
-            if status != "interrupted" and all(
-                r.outcome != "error" for r in test.before + test.after
-            ):
-                models.journal.finish()
+            if status != "interrupted":
+                models.finish(has_gaps=any(r.outcome == "error" for r in test.before + test.after))
         return report
 
     def _affordable(self, sealed: list[Case]) -> list[Case]:

@@ -13,10 +13,10 @@ from prompt_better.spec.values import to_json
 MISTAKES_SHOWN = 8
 MAX_CONFUSION_LABELS = 12
 _PROBLEMS = {
-    "invalid": "unusable replies, scored 0",
-    "refused": "refusals, scored 0",
-    "overflow": "cases too long for the window, not scored",
-    "error": "cases that could not be asked, not scored",
+    "invalid": "Unusable replies, scored 0",
+    "refused": "Refusals, scored 0",
+    "overflow": "Cases too long for the window, not scored",
+    "error": "Cases that could not be asked, not scored",
 }
 
 
@@ -47,10 +47,10 @@ def problem_lines(report: Evaluation, prefix: str = "") -> Iterator[RenderableTy
     for outcome, words in _PROBLEMS.items():
         if cases := [result for result in report.evaluations if result.outcome == outcome]:
             first = f"{cases[0].example_id}: {cases[0].problem}"
-            yield line(f"{prefix}{len(cases)} {words}. The first, {first}", "yellow")
+            yield line(f"{prefix}{words}: {len(cases)}. The first, {first}", "yellow")
     if cases := [result for result in report.evaluations if result.ungraded]:
         first = f"{cases[0].example_id}: {cases[0].teacher_rationale}"
-        yield line(f"{prefix}{len(cases)} cases have no grade. The first, {first}", "yellow")
+        yield line(f"{prefix}Cases with no grade: {len(cases)}. The first, {first}", "yellow")
 
 
 def _averages(report: Evaluation) -> str:

@@ -56,8 +56,8 @@ def show_optimization(report: OptimizeReport) -> Iterator[RenderableType]:
     if before and after:
         yield _before_and_after(before, after)
         yield ""
-        yield from problem_lines(before, "Before: ")
-        yield from problem_lines(after, "After: ")
+        yield from problem_lines(before, "Before. ")
+        yield from problem_lines(after, "After. ")
     if report.status in _STOPS:
         yield line(_STOPS[report.status], "yellow")
     yield from (line(note, "yellow") for note in report.notes)
