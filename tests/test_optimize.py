@@ -116,6 +116,20 @@ def test_the_teacher_finds_what_demos_cannot(project):
     assert project.read(OPTIMIZED)["instructions"]["prompt"].endswith("\n\nText: {{text}}")
 
 
+@pytest.mark.parametrize(("effort", "is_asked"), [("light", False), ("medium", True)])
+def test_the_teacher_is_spared_when_the_demos_cause_the_mistakes(project, effort, is_asked):
+    cases = pets.cases()
+    for case in cases[::7]:
+        case["reference_output"] = {"label": "bird"}
+    project.prompt(cases=cases)
+    project.serve(lambda body: (demo_answers(body) or [{"label": "dog"}])[-1])
+    project.serve(teacher_saying("Think."), "teacher")
+
+    report = project.report("optimize", "--auto", effort)
+
+    assert ("teacher" in report["usage"]) == is_asked
+
+
 def test_a_tie_goes_to_the_cheaper_prompt(project):
     project.prompt(cases=pets.cases())
     project.serve(pets.truth)

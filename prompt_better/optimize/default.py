@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from dspy.teleprompt import Teleprompter
@@ -32,6 +33,7 @@ class Effort:
     trace_attempts: int
 
 
+_MOSTLY = 2 / 3
 EFFORTS = {
     "light": Effort(5, demo_calls=130, teacher_rounds=1, wording_calls=50, trace_attempts=12),
     "medium": Effort(8, demo_calls=400, teacher_rounds=2, wording_calls=150, trace_attempts=24),
@@ -97,7 +99,29 @@ class RacingSearch(Teleprompter):
             return []
         if leader.merits and min(leader.merits.values()) >= 1:
             return []
+        if self._problem.config.auto_mode == "light" and _errs_by_following(leader, self._problem):
+            session.notes.append(
+                "The teacher was not asked: most mistakes repeat a demo's answer, which more "
+                "cases would fix and wording would not. --auto medium asks it anyway."
+            )
+            return []
         return Proposer(session, teacher, leader).challengers(self._effort.teacher_rounds)
+
+
+def _errs_by_following(leader: Candidate, problem: Problem) -> bool:
+    """Whether most wrong values are those of the nearest demo."""
+    if not leader.spec.demos.pool:
+        return False
+    followed = []
+    for case in problem.distinct:
+        if (result := leader.results.get(case.example_id)) and result.field_scores:
+            shown = [demo.output for demo in leader.renderer.demos_for(case.key)][-1:]
+            given = result.candidate_output or {}
+            wrong = [name for name, score in result.field_scores.items() if score < 1]
+            followed += [
+                name in given and given[name] in (d[name] for d in shown) for name in wrong
+            ]
+    return bool(followed) and fmean(followed) >= _MOSTLY
 
 
 class DefaultOptimizer(BaseOptimizer):

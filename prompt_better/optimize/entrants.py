@@ -38,8 +38,8 @@ _FOR_LABELS = (
     Recipe(0.25, nearest=4, vote=DECISIVE_VOTE),
     Recipe(0.20, nearest=4),
     Recipe(0.10, fixed=_SET_SIZE),
-    Recipe(0.22, nearest=2, vote=DECISIVE_VOTE),
-    Recipe(0.22, nearest=6, vote=1),
+    Recipe(0.22, nearest=3, vote=1),
+    Recipe(0.25, nearest=6, vote=DECISIVE_VOTE),
     Recipe(0.18, nearest=8),
     Recipe(0.10, fixed=_SET_SIZE, variant=1),
     Recipe(0.18, nearest=4, vote=1, layout=_IN_USER),
@@ -113,9 +113,10 @@ def _cook(recipe: Recipe, problem: Problem, base: PromptSpec, demos: Sequence[De
 
 def _name(spec: PromptSpec, recipe: Recipe) -> str:
     demos = spec.demos
+    vote = " by vote" if demos.vote == DECISIVE_VOTE else " with a vote" * bool(demos.vote)
     parts = [
         f"{len(demos.fixed)} fixed{' (second set)' * recipe.variant}" if demos.fixed else "",
-        f"{demos.nearest} nearest{' by vote' * bool(demos.vote)}" if demos.pool else "",
+        f"{demos.nearest} nearest{vote}" if demos.pool else "",
     ]
     name = " + ".join(filter(None, parts)) or "no demos"
     if recipe.layout:

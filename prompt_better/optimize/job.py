@@ -168,7 +168,7 @@ class Job:
         measure = "the evaluator's score" if session.scorer.is_plug_in else "fields right"
         if any(result.teacher_score is not None for result in test.before + test.after):
             measure += ", averaged with the teacher's grade"
-        notes = list(task.notes)
+        notes = task.notes + session.notes
         if len(test.cases) < len(self._split.sealed) and status != "interrupted":
             notes.append(
                 f"The budget covered {len(test.cases)} of {len(self._split.sealed)} sealed cases."

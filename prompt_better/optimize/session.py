@@ -51,6 +51,7 @@ class Session:
         self.candidates: list[Candidate] = []
         self.best = Candidate("original", problem.spec)
         self.dropped_proposals: Counter[str] = Counter()
+        self.notes: list[str] = []
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # DSPy copies programs, and all the copies share one session.
