@@ -1,0 +1,1 @@
+"""Our search beside DSPy's optimizers, on one llama.cpp server."""

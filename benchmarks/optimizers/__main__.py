@@ -1,0 +1,89 @@
+"""Run what has no result yet: `python -m benchmarks.optimizers TASKS --contender ours`."""
+
+from __future__ import annotations
+
+import shutil
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks.optimizers import baseline, ours, peers
+from benchmarks.optimizers.contender import Arena, Contender
+from benchmarks.optimizers.proxy import metered
+from benchmarks.optimizers.results import RESULTS, STUDENT, Result, append_result, read_results
+from benchmarks.optimizers.server import serving
+from benchmarks.optimizers.task import Task, score
+from prompt_better.files import digest
+from prompt_better.settings import cache_dir
+
+CONTENDERS: dict[str, Contender] = {
+    "copy": baseline.copy_nearest,
+    "draft": ours.first_draft,
+    "ours": ours.optimized,
+    "ours-20-calls": partial(ours.optimized, flags=("--max-calls", "20")),
+    "ours-30-cases": partial(ours.optimized, cases=30),
+    "ours-medium": partial(ours.optimized, flags=("--auto", "medium")),
+    "ours-heavy": partial(ours.optimized, flags=("--auto", "heavy")),
+    "labeled": peers.labeled_few_shot,
+    "knn": peers.knn_few_shot,
+    "miprov2": peers.miprov2,
+    "gepa": peers.gepa,
+}
+Repeatable = Annotated[list[str] | None, typer.Option(help="Repeat it for several. Default: all.")]
+
+
+def main(
+    tasks: Annotated[Path, typer.Argument(help="A folder with a folder for each task.")],
+    contender: Repeatable = None,
+    task: Repeatable = None,
+    seeds: int = 1,
+    student: str = STUDENT,
+    teacher: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+    results: Path = RESULTS,
+) -> None:
+    if unknown := set(contender or []) - CONTENDERS.keys():
+        raise typer.BadParameter(f"{unknown} is not among {', '.join(CONTENDERS)}")
+    names = task or sorted(path.parent.name for path in tasks.glob("*/train.jsonl"))
+    for seed, entrant, name in product(range(seeds), contender or CONTENDERS, names):
+        if (student, name, entrant, seed) not in {result.key for result in read_results(results)}:
+            result = _run(Task(tasks / name), entrant, seed, student, teacher)
+            append_result(results, result)
+            mean = sum(result.scores) / len(result.scores)
+            print(f"{name}, {entrant}, seed {seed}: {mean:.3f} with {result.winner}", flush=True)
+
+
+def _run(task: Task, contender: str, seed: int, student: str, teacher: str) -> Result:
+    scratch = (
+        cache_dir() / "benchmark" / digest([task.name, contender, seed, student, teacher])[:12]
+    )
+    scratch.mkdir(parents=True, exist_ok=True)
+    with (
+        serving(student) as student_server,
+        serving(teacher) as teacher_server,
+        metered(student_server, scratch / "student.jsonl") as student_meter,
+        metered(teacher_server, scratch / "teacher.jsonl") as teacher_meter,
+    ):
+        arena = Arena(task, seed, student_meter.url, teacher_meter.url, scratch)
+        winner = CONTENDERS[contender](arena)
+        search = student_meter.take()
+        answers = zip(task.rows("test"), winner.answer_test_cases(), strict=True)
+        result = Result(
+            student=student,
+            task=task.name,
+            contender=contender,
+            seed=seed,
+            winner=winner.description,
+            search=search,
+            teacher=teacher_meter.take(),
+            test=student_meter.take(),
+            scores=[round(score(row["reference_output"], output), 3) for row, output in answers],
+        )
+    shutil.rmtree(scratch)
+    return result
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,127 @@
+"""Stock DSPy, set up as an expert would: a typed signature and an enforced JSON schema."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any, Literal
+
+# Without this, DSPy downloads a price table.
+os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "true"
+
+import dspy
+
+from benchmarks.optimizers.contender import TIMEOUT_SECONDS, Arena, Winner
+from benchmarks.optimizers.task import Output, Row, score
+from prompt_better.spec import PromptFieldSpec, load_spec
+
+TEACHER_MAX_TOKENS = 400
+_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool}
+
+
+class _SchemaBoundLM(dspy.LM):
+    """DSPy sends a schema only to models that its price table says take one."""
+
+    supports_response_schema = True
+    supported_params = frozenset({"response_format", "temperature", "max_tokens"})
+
+
+def _lm(url: str, name: str, temperature: float, max_tokens: int | None) -> dspy.LM:
+    return _SchemaBoundLM(
+        f"openai/{name}",
+        model_type="chat",
+        api_base=url,
+        api_key="local",
+        temperature=temperature,
+        max_tokens=max_tokens,
+        timeout=TIMEOUT_SECONDS,
+    )
+
+
+def _annotation(field: PromptFieldSpec) -> Any:
+    kind: Any = Literal[tuple(field.enum)] if field.enum else _TYPES[field.value_type]
+    kind = list[kind] if field.is_array else kind
+    return kind | None if field.optional else kind
+
+
+class Peer:
+    def __init__(self, arena: Arena) -> None:
+        # Repeats within a run are free, as they are by default. Nothing outlives the run.
+        dspy.configure_cache(enable_disk_cache=False, enable_memory_cache=True)
+        spec = load_spec(arena.task.file("prompt.json"))
+        fields = {f.name: (_annotation(f), dspy.InputField(desc=f.desc)) for f in spec.inputs}
+        fields |= {f.name: (_annotation(f), dspy.OutputField(desc=f.desc)) for f in spec.outputs}
+        self.program = dspy.Predict(dspy.Signature(fields, spec.template.fixed))
+        self.student = _lm(arena.student_url, "student", 0.0, spec.config.max_tokens)
+        self.teacher = _lm(arena.teacher_url, "teacher", 1.0, TEACHER_MAX_TOKENS)
+        self.examples = [
+            dspy.Example(**row["inputs"], **row["reference_output"]).with_inputs(*row["inputs"])
+            for row in arena.task.rows("train")
+        ]
+        third = len(self.examples) // 3
+        self.sets = {"trainset": self.examples[:third], "valset": self.examples[third:]}
+        self._arena = arena
+
+    def compete(self, compile_program: Callable[[], dspy.Module], description: str = "") -> Winner:
+        with self._context():
+            program = compile_program()
+        if not description:
+            is_new = program.signature.instructions != self.program.signature.instructions
+            description = f"{len(program.demos)} demos, {'new' if is_new else 'same'} instructions"
+        rows = self._arena.task.rows("test")
+        return Winner(description, lambda: [self._answer(program, row) for row in rows])
+
+    def _context(self) -> Any:
+        return dspy.context(lm=self.student, adapter=dspy.JSONAdapter(), max_errors=10_000)
+
+    def _answer(self, program: dspy.Module, row: Row) -> Output:
+        try:
+            with self._context():
+                return dict(program(**row["inputs"]))
+        except dspy.AdapterParseError:
+            return None
+
+
+def _metric(gold: Any, pred: Any, trace: Any = None, name: Any = None, _: Any = None) -> Any:
+    expected = dict(gold.labels())
+    value = score(expected, dict(pred))
+    feedback = "Correct." if value == 1 else f"Wrong. The right answer is {expected}."
+    return dspy.Prediction(score=value, feedback=feedback) if name else value
+
+
+def miprov2(arena: Arena) -> Winner:
+    peer = Peer(arena)
+    optimizer = dspy.MIPROv2(
+        _metric,
+        prompt_model=peer.teacher,
+        task_model=peer.student,
+        auto="light",
+        num_threads=1,
+        seed=arena.seed,
+        metric_threshold=1.0,
+    )
+    return peer.compete(
+        lambda: optimizer.compile(peer.program, **peer.sets, program_aware_proposer=False)
+    )
+
+
+def gepa(arena: Arena) -> Winner:
+    peer = Peer(arena)
+    optimizer = dspy.GEPA(
+        _metric, auto="light", reflection_lm=peer.teacher, num_threads=1, seed=arena.seed
+    )
+    return peer.compete(lambda: optimizer.compile(peer.program, **peer.sets))
+
+
+def labeled_few_shot(arena: Arena) -> Winner:
+    peer = Peer(arena)
+    return peer.compete(lambda: dspy.LabeledFewShot().compile(peer.program, trainset=peer.examples))
+
+
+def knn_few_shot(arena: Arena) -> Winner:
+    from benchmarks.optimizers.embedder import sentence_embedder
+
+    peer = Peer(arena)
+    vectorizer = dspy.Embedder(sentence_embedder(), caching=False)
+    optimizer = dspy.KNNFewShot(4, peer.examples, vectorizer, max_bootstrapped_demos=0)
+    return peer.compete(lambda: optimizer.compile(peer.program), "4 nearest by MiniLM")

@@ -1,0 +1,104 @@
+"""Redraw the tables and the plot of `docs/benchmarks.md`: `python -m benchmarks.optimizers.report`."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from statistics import fmean
+
+from benchmarks.optimizers.results import RESULTS, STUDENT, Result, read_results
+from prompt_better.evaluate.stats import share_interval
+from prompt_better.files import read_text, write_text
+
+PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
+Runs = dict[str, dict[str, list[Result]]]
+
+
+def by_contender_and_task(results: Iterable[Result]) -> Runs:
+    runs: Runs = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        suffix = "" if result.student == STUDENT else f" on {result.student.rpartition('/')[2]}"
+        runs[result.contender + suffix][result.task].append(result)
+    return runs
+
+
+def case_scores(seeds: Sequence[Result]) -> list[float]:
+    return [fmean(scores) for scores in zip(*(run.scores for run in seeds), strict=True)]
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def score_table(runs: Runs) -> str:
+    tasks = sorted({task for by_task in runs.values() for task in by_task})
+    rows = []
+    for contender, by_task in runs.items():
+        scores = {task: case_scores(seeds) for task, seeds in by_task.items()}
+        cells = [_with_interval(scores[task]) if task in scores else "not run" for task in tasks]
+        mean = f"{fmean(map(fmean, scores.values())):.3f}" if len(scores) == len(tasks) else ""
+        rows.append([contender, *cells, mean])
+    return markdown(["Contender", *tasks, "Mean"], rows)
+
+
+def _with_interval(scores: list[float]) -> str:
+    low, high = share_interval(scores)
+    return f"{fmean(scores):.2f} ({low:.2f}-{high:.2f})"
+
+
+def cost_table(runs: Runs) -> str:
+    header = ["Contender", "Task", "Seeds", "Student calls", "Computed tokens", "Student s"]
+    header += ["Teacher s", "Winner (first seed)", "Its prompt tokens", "Its s a call"]
+    rows = [
+        [
+            *(contender, task, str(len(seeds))),
+            f"{fmean(run.search.calls for run in seeds):.0f}",
+            f"{fmean(run.search.computed_tokens for run in seeds):,.0f}",
+            f"{fmean(run.search.seconds for run in seeds):,.0f}",
+            f"{fmean(run.teacher.seconds for run in seeds):,.0f}",
+            seeds[0].winner,
+            f"{fmean(run.test.prompt_tokens / run.test.calls for run in seeds):.0f}",
+            f"{fmean(run.test.seconds / run.test.calls for run in seeds):.2f}",
+        ]
+        for contender, by_task in runs.items()
+        for task, seeds in sorted(by_task.items())
+        if seeds[0].test.calls
+    ]
+    return markdown(header, rows)
+
+
+def plot(runs: Runs, target: Path) -> None:
+    from matplotlib.figure import Figure
+
+    tasks = sorted({task for by_task in runs.values() for task in by_task})
+    figure = Figure(figsize=(2.4 * len(tasks), 3.2), layout="constrained")
+    panels = figure.subplots(1, len(tasks), sharex=True, sharey=True, squeeze=False)[0]
+    markers = {}
+    for panel, task in zip(panels, tasks, strict=True):
+        for number, (contender, by_task) in enumerate(runs.items()):
+            if seeds := by_task.get(task):
+                seconds = [run.search.seconds for run in seeds]
+                scores = [fmean(run.scores) for run in seeds]
+                shape = "o" if contender.startswith("ours") else "s"
+                markers[contender] = panel.scatter(seconds, scores, c=f"C{number}", marker=shape)
+        panel.set(title=task, ylim=(0, 1))
+        panel.grid(alpha=0.3)
+    figure.supxlabel("Student seconds spent optimizing")
+    figure.supylabel("Test score")
+    figure.legend(markers.values(), markers.keys(), loc="outside right center")
+    figure.savefig(target, dpi=90)
+
+
+def main() -> None:
+    runs, page = by_contender_and_task(read_results(RESULTS)), read_text(PAGE)
+    for name, table in (("scores", score_table(runs)), ("costs", cost_table(runs))):
+        before, _, after = re.split(rf"<!-- /?{name} -->", page)
+        page = f"{before}<!-- {name} -->\n{table}\n<!-- /{name} -->{after}"
+    write_text(PAGE, page)
+    plot(runs, PAGE.with_name("score-against-time.png"))
+
+
+if __name__ == "__main__":
+    main()
