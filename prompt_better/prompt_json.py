@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from prompt_better.cases import Case
+from prompt_better.codegen import generate_from_json
 from prompt_better.optimize.signature import build_dspy_signature, prediction_to_dict, to_example
 from prompt_better.spec import (
     InstructionsSpec,
@@ -25,6 +26,7 @@ __all__ = [
     "PromptMetadata",
     "PromptSpec",
     "build_dspy_signature",
+    "generate_from_json",
     "list_prompts",
     "load_prompt_specs",
     "prediction_to_dict",

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from prompt_better.cli import author, inspect, measure
+from prompt_better.cli import author, generate, inspect, measure
 from prompt_better.errors import PromptBetterError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app = typer.Typer(
 _GROUPS = {
     "Start": (author.init, author.generate_golden_truth),
     "Measure and improve": (measure.run, measure.evaluate, measure.optimize),
+    "Ship": (generate.generate,),
     "Look without a model": (
         inspect.render,
         inspect.list_prompts,

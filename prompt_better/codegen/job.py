@@ -1,0 +1,70 @@
+"""`generate`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from prompt_better.codegen.output import Change, file_change, folder_changes
+from prompt_better.codegen.sources import built_in_sources, custom_sources
+from prompt_better.codegen.swift import SWIFT
+from prompt_better.errors import InputError
+from prompt_better.progress import SILENT, Progress
+from prompt_better.render import with_sampling
+from prompt_better.settings import load_settings
+from prompt_better.spec import PromptSpec, load_spec, select_prompts
+from prompt_better.spec.discovery import ALL
+
+LANGUAGES = {"swift": SWIFT}
+
+
+def generate(
+    source: Path,
+    target: Path,
+    *,
+    language: str = "swift",
+    template: Path | None = None,
+    check: bool = False,
+    progress: Progress = SILENT,
+) -> list[Change]:
+    """Each file with the state that it was in. With `check`, none is touched."""
+    if language not in LANGUAGES:
+        raise InputError(f'"{language}" is not a language. Choose from: {", ".join(LANGUAGES)}.')
+    if any(target.resolve() == given.resolve() for given in (source, template) if given):
+        raise InputError(f"{target} is what the code is made from. Choose another --target.")
+    specs = _measured_specs(source, progress)
+    if template:
+        sources = custom_sources(specs, template)
+    else:
+        sources = built_in_sources(specs, LANGUAGES[language])
+    if source.is_dir():
+        changes = folder_changes(target, sources)
+    else:
+        (only,) = sources
+        path = target / (only.stem + only.suffix) if target.is_dir() else target
+        changes = [file_change(path, only.text)]
+    for change in [] if check else changes:
+        if backup := change.apply():
+            progress.note(f"{change.path} was not generated, so it is kept as {backup.name}.")
+    return changes
+
+
+def generate_from_json(
+    source: Path | str, target: Path | str, template_path: Path | str | None = None
+) -> None:
+    """Write a prompt through a template, or as Swift if none is given."""
+    generate(Path(source), Path(target), template=Path(template_path) if template_path else None)
+
+
+def _measured_specs(source: Path, progress: Progress) -> list[PromptSpec]:
+    """With the sampling that `render` would send."""
+    if source.is_dir():
+        prompts_dir, written = source, select_prompts(source, ALL)[0]
+    else:
+        prompts_dir, written = Path("prompts"), [load_spec(source)]
+    specs = []
+    for each in written:
+        spec, notes = with_sampling(each, load_settings(prompts_dir, str(each.source_path)))
+        specs.append(spec)
+        for note in notes:
+            progress.note(f"{spec.name}: {note}")
+    return specs

@@ -1,0 +1,105 @@
+"""The types that a prompt needs, named, for a language's template to spell."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from prompt_better.codegen.language import Language
+from prompt_better.codegen.names import Scope, pascal_case
+from prompt_better.spec import PromptFieldSpec, PromptSpec
+
+
+@dataclass(frozen=True)
+class Member:
+    field: PromptFieldSpec
+    name: str
+    type: str
+    """The type of the value, or of each item."""
+    is_optional: bool
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str
+    members: list[Member]
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    cases: Mapping[str, str]
+    """Each identifier, with the label that the model reads and writes."""
+
+
+@dataclass
+class Side:
+    """The inputs or the outputs. The first record is the whole."""
+
+    records: list[Record] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class PromptTypes:
+    name: str
+    inputs: Side
+    outputs: Side
+
+
+def walk(fields: Sequence[PromptFieldSpec]) -> Iterator[PromptFieldSpec]:
+    for each in fields:
+        yield each
+        yield from walk(each.fields or [])
+
+
+def name_types(specs: Sequence[PromptSpec], language: Language) -> list[PromptTypes]:
+    """The prompts of one folder end up in one module, so they share a scope."""
+    scope = Scope(language.reserved_types | language.keywords)
+    names = [scope.type_name(spec.name) for spec in specs]
+    # Inside a type, a member would hide a type of the same name.
+    scope.reserve(each.name for spec in specs for each in walk(spec.fields))
+    named = []
+    for spec, name in zip(specs, names, strict=True):
+        outputs = _Namer(language, scope, is_input=False).side(name, spec.outputs)
+        inputs = _Namer(language, scope, is_input=True).side(
+            scope.claim(f"{name}Input"), spec.inputs
+        )
+        named.append(PromptTypes(name, inputs, outputs))
+    return named
+
+
+class _Namer:
+    def __init__(self, language: Language, scope: Scope, *, is_input: bool) -> None:
+        self._language, self._scope, self._is_input = language, scope, is_input
+        self._side = Side()
+        # The model reads an output's name, so only an input's may change.
+        self._names: Callable[[list[str]], list[str]] = self._identifiers if is_input else list
+
+    def side(self, name: str, fields: Sequence[PromptFieldSpec]) -> Side:
+        self._add_record(name, fields, has_defaults=self._is_input)
+        return self._side
+
+    def _add_record(
+        self, name: str, fields: Sequence[PromptFieldSpec], *, has_defaults: bool = False
+    ) -> None:
+        self._side.records.append(record := Record(name, []))
+        for each, member in zip(fields, self._names([each.name for each in fields]), strict=True):
+            is_optional = each.optional or (has_defaults and each.default is not None)
+            record.members.append(Member(each, member, self._type(name, each), is_optional))
+
+    def _type(self, owner: str, each: PromptFieldSpec) -> str:
+        labels = [label for label in each.enum or [] if isinstance(label, str)]
+        if not labels and not each.fields:
+            scalars = self._language.input_types if self._is_input else self._language.output_types
+            return scalars[each.value_type]
+        name = self._scope.claim(owner + pascal_case(each.name))
+        if each.fields:
+            self._add_record(name, each.fields)
+        else:
+            cases = dict(zip(self._identifiers(labels), labels, strict=True))
+            self._side.choices.append(Choice(name, cases))
+        return name
+
+    def _identifiers(self, names: list[str]) -> list[str]:
+        return Scope(self._language.reserved_members).member_names(names)
