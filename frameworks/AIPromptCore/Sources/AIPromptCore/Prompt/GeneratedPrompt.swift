@@ -1,0 +1,77 @@
+import FoundationModels
+
+/// A type that `prompt-better generate` wrote. Its values are the model's answers.
+public protocol GeneratedPrompt: GenerableWithPrompt {
+    associatedtype Input: PromptValue
+
+    static var promptName: String { get }
+    /// The same as in the report that measured this prompt.
+    static var fingerprint: String { get }
+    static var definition: PromptDefinition { get }
+}
+
+public enum PromptUpdate<Answer: GeneratedPrompt> {
+    /// What the model has written so far. It has not been checked.
+    case partial(Answer.PartiallyGenerated)
+    /// The last update: what `run` would have returned.
+    case finished(Answer)
+}
+
+extension GeneratedPrompt {
+    public static var isAvailable: Bool { DeviceModel.unavailability == nil }
+
+    /// Asks the model in a fresh session. Throws a `PromptError`, or a `CancellationError`.
+    public static func run(_ input: Input, history: [ChatRequest.Message] = []) async throws -> Self
+    {
+        try Self(await content(for: input, history: history, onProgress: nil))
+    }
+
+    /// `run`, with the answer as it grows. Leaving the loop stops the model.
+    public static func stream(
+        _ input: Input, history: [ChatRequest.Message] = []
+    ) -> some AsyncSequence<PromptUpdate<Self>, any Error> {
+        AsyncThrowingStream<(content: GeneratedContent, isLast: Bool), any Error> { updates in
+            let task = Task {
+                do {
+                    let whole = try await content(for: input, history: history) { json in
+                        if let part = try? GeneratedContent(json: json) {
+                            updates.yield((part, false))
+                        }
+                    }
+                    updates.yield((whole, true))
+                    updates.finish()
+                } catch {
+                    updates.finish(throwing: error)
+                }
+            }
+            updates.onTermination = { _ in task.cancel() }
+        }
+        .compactMap { content, isLast throws -> PromptUpdate<Self>? in
+            // Half a label is no case of its enum, so such a snapshot is skipped.
+            isLast
+                ? .finished(try Self(content))
+                : (try? PartiallyGenerated(content)).map { .partial($0) }
+        }
+    }
+
+    /// Loads the model and indexes the demos. Call it a second or more before `run`.
+    public static func prewarm() {
+        Task.detached(priority: .userInitiated) { DeviceModel.prewarm(with: definition.opening) }
+    }
+
+    /// What `run` sends, which is what `prompt-better render` prints.
+    public static func request(_ input: Input, history: [ChatRequest.Message] = []) throws
+        -> ChatRequest
+    {
+        definition.request(try definition.values(input.promptValue), history: history)
+    }
+
+    private static func content(
+        for input: Input, history: [ChatRequest.Message], onProgress: DeviceModel.Progress?
+    ) async throws -> GeneratedContent {
+        let values = try definition.values(input.promptValue)
+        let request = definition.request(values, history: history)
+        let reply = try await DeviceModel.respond(to: request, onProgress: onProgress)
+        return try definition.answer(in: reply, to: values, history: history)
+    }
+}

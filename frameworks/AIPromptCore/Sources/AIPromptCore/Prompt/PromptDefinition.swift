@@ -1,0 +1,149 @@
+import FoundationModels
+
+/// A prompt as `prompt-better generate` wrote it: all that turns inputs into the measured request.
+public struct PromptDefinition: Sendable {
+    private struct Input {
+        let name: String
+        let shape: Shape
+        let fallback: PromptJSON
+    }
+
+    private struct Demo {
+        let key: CodePoints
+        let turns: [ChatRequest.Message]
+
+        init(_ json: PromptJSON) {
+            key = Array(json["key"].text.unicodeScalars)
+            turns = (json["turns"].items ?? []).compactMap(\.items).map {
+                .init($0[0] == "user" ? .user : .assistant, $0[1].text)
+            }
+        }
+    }
+
+    public let schema: ResponseSchema
+    public let sampling: Sampling
+    private let system: [ChatRequest.Message]
+    private let user: [TurnPart]
+    private let whole: [TurnPart]
+    private let fallback: String
+    private let inputs: [Input]
+    private let quoted: [String]
+    private let fixed: [Demo]
+    private let pool: [Demo]
+    private let index: NearestIndex
+    private let nearest: Int
+    private let vote: Double
+
+    /// The label names the format, so that code from a newer generator fails to compile.
+    public init(format1 text: String) {
+        do {
+            try self.init(PromptJSON(parsing: text.utf8))
+        } catch {
+            preconditionFailure("A generated prompt is damaged (\(error)). Generate it again.")
+        }
+    }
+
+    private init(_ json: PromptJSON) throws {
+        func list(_ value: PromptJSON) -> [PromptJSON] { value.items ?? [] }
+        schema = try ResponseSchema(
+            name: json["schema"]["name"].text, json: json["schema"]["schema"])
+        let options = json["sampling"]
+        sampling = Sampling(
+            temperature: options["temperature"].number, topP: options["top_p"].number,
+            topK: options["top_k"].integer, maxTokens: options["max_tokens"].integer,
+            stop: list(options["stop_sequences"]).map(\.text))
+        system = json["system"] == "" ? [] : [.init(.system, json["system"].text)]
+        user = TurnPart.list(json["user"])
+        whole = TurnPart.list(json["whole"])
+        fallback = json["fallback"].text
+        inputs = try list(json["inputs"]).map {
+            Input(
+                name: $0["name"].text, shape: try Shape(jsonSchema: $0["schema"]),
+                fallback: $0["default"])
+        }
+        quoted = list(json["quoted"]).map(\.text)
+        fixed = list(json["fixed"]).map(Demo.init)
+        pool = list(json["pool"]).map(Demo.init)
+        index = NearestIndex(
+            keys: pool.map(\.key), facets: list(json["pool"]).map { list($0["facets"]).map(\.text) }
+        )
+        nearest = json["nearest"].integer ?? 0
+        vote = json["vote"].number ?? 0
+    }
+
+    /// The turns that every request starts with.
+    var opening: [ChatRequest.Message] { system + fixed.flatMap(\.turns) }
+
+    /// The whole template as one text. `first` is the value of the first input.
+    public func wholeText(first: String, others: [String: String]) -> String {
+        whole.filled(with: values(first: first, others: others))
+    }
+
+    /// The inputs in declared order, checked, with their defaults.
+    func values(_ given: PromptJSON) throws(PromptError) -> PromptJSON {
+        for input in inputs where !given[input.name].isNull {
+            if let problem = input.shape.problem(with: given[input.name], at: input.name) {
+                throw .invalidInput(problem)
+            }
+        }
+        return withDefaults { given[$0] }
+    }
+
+    /// The same for inputs that are already text.
+    func values(first: String, others: [String: String]) -> PromptJSON {
+        withDefaults { name in
+            name == inputs[0].name && !first.isEmpty ? .string(first) : others[name].promptValue
+        }
+    }
+
+    func request(_ values: PromptJSON, history: [ChatRequest.Message]) -> ChatRequest {
+        let key = key(values, history)
+        let chosen = index.nearest(to: key, count: nearest, vote: vote).reversed().map { pool[$0] }
+        let demos = fixed.filter { $0.key != key } + chosen
+        var messages = system + demos.flatMap(\.turns) + history
+        let text = user.filled(with: values)
+        if !text.isEmpty || history.last?.role != .user {
+            messages.append(.init(.user, text.isEmpty ? fallback : text))
+        }
+        return ChatRequest(messages: messages, schema: schema, sampling: sampling)
+    }
+
+    /// The reply, checked, and without `quoted` values that are not in the inputs.
+    func answer(in reply: ChatReply, to values: PromptJSON, history: [ChatRequest.Message]) throws
+        -> GeneratedContent
+    {
+        let json = try PromptJSON(parsing: reply.text.utf8)
+        if let problem = schema.shape.problem(with: json) {
+            throw PromptError.invalidReply(problem)
+        }
+        return try GeneratedContent(
+            json: onlyQuotes(in: json, of: key(values, history)).description)
+    }
+
+    private func onlyQuotes(in answer: PromptJSON, of source: CodePoints) -> PromptJSON {
+        func isQuote(_ value: PromptJSON) -> Bool {
+            let folded = Terms.fold(value.string ?? "")
+            return !folded.isEmpty && source.indices.contains { source[$0...].starts(with: folded) }
+        }
+        return .object(
+            (answer.members ?? []).map { member in
+                guard quoted.contains(member.key) else { return member }
+                if let items = member.value.items {
+                    return .init(member.key, .array(items.filter(isQuote)))
+                }
+                return isQuote(member.value) ? member : .init(member.key, .null)
+            })
+    }
+
+    private func withDefaults(_ given: (String) -> PromptJSON) -> PromptJSON {
+        let all = inputs.map {
+            PromptJSON.Member($0.name, given($0.name).isNull ? $0.fallback : given($0.name))
+        }
+        return .object(all.filter { !$0.value.isNull })
+    }
+
+    private func key(_ values: PromptJSON, _ history: [ChatRequest.Message]) -> CodePoints {
+        let texts = history.map(\.content) + (values.members ?? []).map(\.value.text)
+        return Array(texts.map(Terms.fold).joined(separator: ["\n"]))
+    }
+}
