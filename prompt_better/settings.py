@@ -17,6 +17,7 @@ from prompt_better.files import read_json, validated
 SETTINGS_FILE = "prompt-better.json"
 PREFIX = "PROMPT_BETTER_"
 LOCAL = "local:"
+APPLE = "apple:"
 ROLES = ("student", "teacher")
 
 Effort = Literal["light", "medium", "heavy"]
@@ -60,14 +61,18 @@ class Endpoint(BaseModel):
         return self.model.startswith(LOCAL)
 
     @property
+    def is_apple(self) -> bool:
+        return self.model == APPLE
+
+    @property
     def is_configured(self) -> bool:
-        return self.is_embedded or bool(self.model and self.base_url)
+        return self.is_embedded or self.is_apple or bool(self.model and self.base_url)
 
     @property
     def is_remote(self) -> bool:
         """Whether calls leave this machine, and so may cost money."""
         host = urlsplit(self.base_url).hostname or ""
-        if self.is_embedded or host == "localhost":
+        if self.is_embedded or self.is_apple or host == "localhost":
             return False
         try:
             return not ipaddress.ip_address(host).is_loopback

@@ -3,6 +3,15 @@
 from prompt_better.models.budget import Budget, BudgetSpent
 from prompt_better.models.client import Client
 from prompt_better.models.reply import Reply, Usage
-from prompt_better.models.team import Models, open_models
+from prompt_better.models.team import Models, context_window, open_models
 
-__all__ = ["Budget", "BudgetSpent", "Client", "Models", "Reply", "Usage", "open_models"]
+__all__ = [
+    "Budget",
+    "BudgetSpent",
+    "Client",
+    "Models",
+    "Reply",
+    "Usage",
+    "context_window",
+    "open_models",
+]

@@ -26,6 +26,13 @@ class Backend(Protocol):
     def weights(self) -> str | None:
         """A name for the exact weights, where there is one."""
 
+    @property
+    def context_size(self) -> int | None:
+        """The window in tokens, if the model reports one."""
+
+    def caveats(self, body: dict[str, Any]) -> list[str]:
+        """How what the model gets differs from what an app would send."""
+
     def check(self) -> None:
         """Raise `ModelError` if the model cannot be used."""
 

@@ -38,6 +38,7 @@ class Client:
         self.usage = Usage()
         self._backend = _open_backend(endpoint, role, progress)
         self._journal, self._budget, self._cache = journal, budget or Budget(), cache
+        self._progress = progress
         self._replies: dict[str, Reply] = {}
         self._in_flight: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._lock = threading.Lock()
@@ -48,6 +49,14 @@ class Client:
     @property
     def weights(self) -> str | None:
         return self._backend.weights
+
+    @property
+    def context_size(self) -> int:
+        """The window that the model reports. The settings may only narrow it."""
+        reported, configured = self._backend.context_size, self.endpoint.context_size
+        if reported and "context_size" in self.endpoint.model_fields_set:
+            return min(reported, configured)
+        return reported or configured
 
     def check(self) -> None:
         self._backend.check()
@@ -82,7 +91,15 @@ class Client:
         self._budget.charge(reply, by_student=by_student)
         with self._lock:
             self.usage.add(reply, replayed=is_replayed)
+            self._record_conditions(body)
         return reply
+
+    def _record_conditions(self, body: dict[str, Any]) -> None:
+        self.usage.weights, self.usage.context_size = self.weights, self._backend.context_size
+        for caveat in self._backend.caveats(body):
+            if caveat not in self.usage.caveats:
+                self.usage.caveats.append(caveat)
+                self._progress.note(caveat)
 
     def _replayed(self, key: str) -> Reply | None:
         if self._journal is None or self._cache is False:
@@ -122,6 +139,10 @@ class Client:
 
 
 def _open_backend(endpoint: EndpointConfig, role: str, progress: Progress) -> Backend:
+    if endpoint.is_apple:
+        from prompt_better.models.apple import AppleBackend
+
+        return AppleBackend(endpoint)
     if endpoint.is_embedded:
         from prompt_better.models.embedded import EmbeddedBackend
 

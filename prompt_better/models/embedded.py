@@ -50,6 +50,8 @@ def _cores_allowed() -> int | None:
 class EmbeddedBackend:
     """Loads the model at the first request that the journal cannot answer."""
 
+    context_size = None
+
     def __init__(self, endpoint: EndpointConfig, role: str, progress: Progress) -> None:
         self.address = endpoint.model
         self._endpoint, self._role, self._progress = endpoint, role, progress
@@ -68,6 +70,9 @@ class EmbeddedBackend:
 
     def check(self) -> None:
         _ = self.weights
+
+    def caveats(self, body: dict[str, Any]) -> list[str]:
+        return []
 
     def send(self, body: dict[str, Any]) -> Reply:
         with self._lock:

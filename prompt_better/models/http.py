@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import json
 import re
+import threading
 from typing import Any
 
 import httpx2
 import openai
+from pydantic import BaseModel, Field
 
 from prompt_better.errors import ModelError
 from prompt_better.models.backend import TransientError
 from prompt_better.models.reply import Ending, Reply
 from prompt_better.progress import Progress
 from prompt_better.settings import PREFIX, EndpointConfig
+
+BRIDGE_MODEL = "apple-intelligence"
 
 _OVERFLOW = re.compile(
     r"exceed_context_size|context_length_exceeded|maximum context length|context ?window"
@@ -30,14 +34,21 @@ _STAND_INS = {"max_tokens": "max_completion_tokens"} | dict.fromkeys(
 )
 
 
-class HttpBackend:
-    weights = None
+class _Device(BaseModel):
+    """What our bridge adds to its entry in `/v1/models`."""
 
+    os_build: str | None = None
+    context_size: int | None = Field(None, ge=1)
+
+
+class HttpBackend:
     def __init__(self, endpoint: EndpointConfig, role: str, progress: Progress) -> None:
         self.address = endpoint.base_url
         self._endpoint, self._role, self._progress = endpoint, role, progress
         self._rejected: set[str] = set()
         self._has_answered = False
+        self._device = None if endpoint.model == BRIDGE_MODEL else _Device()
+        self._device_lock = threading.Lock()
         self._http = openai.DefaultHttpxClient(follow_redirects=False, trust_env=endpoint.is_remote)
         self._api = openai.OpenAI(
             base_url=endpoint.base_url,
@@ -49,6 +60,20 @@ class HttpBackend:
         # OPENAI_* variables were set for OpenAI, not for this endpoint.
         self._api.organization = self._api.project = None
         self._api._custom_headers = {}
+
+    @property
+    def weights(self) -> str | None:
+        build = self._described().os_build
+        return build and f"{BRIDGE_MODEL} {build} window {self.context_size}"
+
+    @property
+    def context_size(self) -> int | None:
+        return self._described().context_size
+
+    def caveats(self, body: dict[str, Any]) -> list[str]:
+        if self._endpoint.model != BRIDGE_MODEL or self.weights:
+            return []
+        return [f"{self.address} names no OS build. Other bridges may drop schema or turns."]
 
     def check(self) -> None:
         probe = [{"role": "user", "content": "Say OK."}]
@@ -79,6 +104,17 @@ class HttpBackend:
 
     def close(self) -> None:
         self._http.close()
+
+    def _described(self) -> _Device:
+        """Asks once. A server that cannot be reached is reported by the first real call."""
+        with self._device_lock:
+            if self._device is None:
+                try:
+                    listing = self._api.get("/models", cast_to=httpx2.Response).json()
+                    self._device = _Device.model_validate(listing["data"][0])
+                except (openai.APIError, LookupError, TypeError, ValueError):
+                    self._device = _Device()
+            return self._device
 
     def _adapted(self, body: dict[str, Any]) -> dict[str, Any]:
         renamed = ((_STAND_INS[k] if k in self._rejected else k, v) for k, v in body.items())

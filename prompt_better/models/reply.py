@@ -30,6 +30,12 @@ class Usage(BaseModel):
     cached_tokens: int = 0
     completion_tokens: int = 0
     seconds: float = 0.0
+    weights: str | None = None
+    """What answered: a model file's hash, or an Apple device's OS build."""
+    context_size: int | None = None
+    """The window that the model reported."""
+    caveats: list[str] = []
+    """How the calls differed from what an app would send."""
 
     def add(self, reply: Reply, *, replayed: bool) -> None:
         self.calls += 1

@@ -50,6 +50,14 @@ def required(endpoint: EndpointConfig | None, role: str) -> EndpointConfig:
     return endpoint
 
 
+def context_window(endpoint: EndpointConfig) -> int:
+    """The window for a plan, which is made before the models are opened."""
+    if not endpoint.is_configured:
+        return endpoint.context_size
+    with closing(Client(endpoint)) as client:
+        return client.context_size
+
+
 @contextmanager
 def open_models(
     config: OptimizationConfig,
@@ -79,5 +87,5 @@ def open_models(
             teacher=connect(config.teacher, "teacher") if config.teacher else None,
             journal=journal,
             budget=shared_budget,
-            threads=1 if student.is_embedded else config.num_threads,
+            threads=1 if student.is_embedded or student.is_apple else config.num_threads,
         )
