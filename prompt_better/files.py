@@ -6,7 +6,8 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from prompt_better.errors import InputError, PromptBetterError
 
 Model = TypeVar("Model", bound=BaseModel)
 _PROBLEMS_SHOWN = 5
+_CHARS_PER_ITEM = 16
 
 
 def read_text(path: Path) -> str:
@@ -70,12 +72,24 @@ def validated(model: type[Model], data: Any, place: str | Path) -> Model:
         raise InputError(f"{place}: {explain(error)}") from error
 
 
+@contextmanager
+def reworded() -> Iterator[None]:
+    """A context in which Pydantic's errors become ours."""
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(explain(error).replace("a JSON object", "a mapping")) from error
+
+
+def path_of(steps: Iterable[object]) -> str:
+    return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in steps).lstrip(".")
+
+
 def explain(error: ValidationError) -> str:
     """A validation error as `outputs[0].type: what is wrong`."""
     problems = []
     for problem in error.errors(include_url=False)[:_PROBLEMS_SHOWN]:
-        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])
-        where = "".join(steps).lstrip(".")
+        where = path_of(problem["loc"])
         message = problem["msg"].removeprefix("Value error, ").rstrip(".")
         if problem["type"] == "missing":
             message = "missing; add it"
@@ -96,6 +110,32 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 def digest(value: Any) -> str:
     """SHA-256 of a JSON value. Key order counts, because a model sees it."""
     return hashlib.sha256(json.dumps(value, separators=(",", ":")).encode()).hexdigest()
+
+
+def canonical_digest(value: Any) -> str:
+    return digest(json.loads(json.dumps(value, sort_keys=True)))
+
+
+def weight(value: Any, limit: int) -> int:
+    """About how long a value is when written out. Counting stops past `limit`."""
+    total, waiting = 0, [value]
+    while waiting and total <= limit:
+        item = waiting.pop()
+        if isinstance(item, dict | list | tuple):
+            total += 2 + _CHARS_PER_ITEM * len(item)
+            waiting += [*item, *item.values()] if isinstance(item, dict) else item
+        elif isinstance(item, str | bytes):
+            total += len(item)
+    return total
+
+
+def stamp(path: Path) -> tuple[int, int, int] | None:
+    """Differs once the file has changed. None if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def json_document(value: Any) -> str:

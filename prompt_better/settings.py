@@ -84,6 +84,9 @@ class EndpointConfig(Endpoint):
     """An endpoint with its key, which no dump or repr shows."""
 
     api_key: str = Field("", repr=False, exclude=True)
+    provider: str = ""
+    """Set when the endpoint was named in a word, such as `openrouter`."""
+    headers: dict[str, str] = {}
 
     @field_validator("api_key")
     @classmethod
@@ -91,6 +94,9 @@ class EndpointConfig(Endpoint):
         if not (key.isascii() and key.strip().isprintable()):
             raise ValueError("holds a character that no key has; copy it again")
         return key.strip()
+
+    def key_variable(self, role: str) -> str:
+        return f"{self.provider or PREFIX + role}_API_KEY".upper()
 
 
 class SettingsFile(BaseModel):

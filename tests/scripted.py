@@ -47,7 +47,8 @@ class ScriptedModel:
                     return
                 if not isinstance(reply, Raw):
                     reply = completion(reply if isinstance(reply, str) else json.dumps(reply))
-                data = json.dumps(reply.body).encode()
+                is_bytes = isinstance(reply.body, bytes)
+                data = reply.body if is_bytes else json.dumps(reply.body).encode()
                 self.send_response(reply.status)
                 for name, value in {"Content-Length": len(data), **reply.headers}.items():
                     self.send_header(name, str(value))

@@ -80,6 +80,10 @@ class Case(InputFile, GoldenFile):
 
     def fit(self, spec: PromptSpec, specs: Mapping[str, PromptSpec]) -> Self:
         """The case with its values typed by the prompt and its history written out."""
+        if (
+            spec.dialogue
+        ):  # Its templates can fail on some inputs, and no call should be paid first.
+            spec.build_instructions(self.inputs)
         return self.replace(
             prompt_name=spec.name,
             inputs=spec.read_inputs(self.inputs),

@@ -10,20 +10,22 @@ from prompt_better.cases.case import Case
 from prompt_better.errors import InputError
 from prompt_better.progress import SILENT, Progress
 from prompt_better.spec import PromptSpec
+from prompt_better.spec.paths import PROMPT_JSON, beside, origin, results_of
 
-RESULTS = "results"
 _LAYOUTS = ("dataset", "dataset.jsonl", "dataset.csv", "dataset.tsv")
 
 
 def prompt_folder(spec: PromptSpec) -> Path:
     """The folder of the prompt. An optimized prompt belongs to the one that it came from."""
-    folder = spec.source_path.parent if spec.source_path else Path()
-    is_result = spec.source_path is not None and spec.source_path.name == "optimized-prompt.json"
-    return folder.absolute().parent if is_result and folder.absolute().name == RESULTS else folder
+    return origin(_file(spec)).parent
 
 
 def results_folder(spec: PromptSpec) -> Path:
-    return prompt_folder(spec) / RESULTS
+    return results_of(_file(spec))
+
+
+def _file(spec: PromptSpec) -> Path:
+    return spec.source_path or Path(PROMPT_JSON)
 
 
 def load_cases(
@@ -80,20 +82,28 @@ def find_sources(spec: PromptSpec, dataset: Path | None, prompts_dir: Path | Non
     if dataset and dataset.is_file():
         return [dataset]
     home = prompt_folder(spec)
-    names = (spec.name.removesuffix("Prompt"), spec.name, home.absolute().name)
+    names = [spec.name.removesuffix("Prompt"), spec.name, home.absolute().name]
+    own, advice = [], "dataset.jsonl, or dataset/ with golden-truth/,"
+    if spec.format != "json":  # Its folder may hold other prompts.
+        stem = beside(origin(_file(spec)), "")
+        names, own, advice = [stem.name, *names], [stem], f"{stem.name}.dataset.jsonl"
+        if not dataset and (found := [p for n in _LAYOUTS if (p := Path(f"{stem}.{n}")).is_file()]):
+            return found
     if dataset:
         folders = [*(dataset / name for name in names), dataset]
     else:
-        folders = [home, *(prompts_dir / name for name in names if prompts_dir)]
+        folders = [*own, home, *(prompts_dir / name for name in names if prompts_dir)]
     for folder in folders:
-        is_anothers = not dataset and folder != home and (folder / "prompt.json").exists()
+        is_anothers = (
+            not dataset and (bool(own) or folder != home) and (folder / PROMPT_JSON).exists()
+        )
         if not is_anothers and (found := [p for n in _LAYOUTS if (p := folder / n).exists()]):
             return found
     if dataset and dataset.name == "dataset":
         return [dataset]
     raise InputError(
-        f"{dataset or home}: there are no cases for {spec.name}. Put dataset.jsonl, or dataset/ "
-        "with golden-truth/, beside the prompt, or name a file with --dataset."
+        f"{dataset or home}: there are no cases for {spec.name}. Put {advice} beside the prompt, "
+        "or name a file with --dataset."
     )
 
 

@@ -146,7 +146,7 @@ def _row_as_case(cells: dict[tuple[str, str], str], spec: PromptSpec, place: str
     for field in spec.inputs:
         cell = cells.get(("inputs", field.name), "")
         if cell.strip() or not (field.optional or field.default is not None):
-            case["inputs"][field.name] = cell
+            case["inputs"][field.name] = spec.input_from_text(field.name, cell)
     for field in spec.outputs:
         cell = cells.get(("reference_output", field.name), "").strip()
         if not (cell or field.optional or field.is_array or not field.scored):

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from prompt_better.cli import author, generate, inspect, measure
+from prompt_better.cli import author, generate, inspect, measure, review, testing
 from prompt_better.errors import PromptBetterError
 
 app = typer.Typer(
@@ -27,15 +27,30 @@ _GROUPS = {
     "Ship": (generate.generate,),
     "Look without a model": (
         inspect.render,
+        review.validate,
+        review.lint,
+        review.info,
+        review.diff,
+        review.cost,
+        review.convert,
         inspect.list_prompts,
         inspect.preview_schema,
-        inspect.evaluate_spec,
         inspect.schemas,
     ),
 }
 for _title, _commands in _GROUPS.items():
     for _command in _commands:
         app.command(rich_help_panel=_title)(_command)
+app.command("test", rich_help_panel="Measure and improve")(testing.run_tests)
+app.command("list", rich_help_panel="Look without a model")(review.list_files)
+# Other names for commands above, which existing scripts use.
+app.command("evaluate-spec", hidden=True)(review.validate)
+app.command(hidden=True)(review.watch)
+app.command(
+    "test-prompts",
+    hidden=True,
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)(testing.run_tests_in_folder)
 
 
 def _show_version(wanted: bool) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,13 @@ def print_json(value: Any) -> None:
 
 def print_text(text: str) -> None:
     sys.stdout.write(f"{inert(text)}\n")
+
+
+def print_pieces(pieces: Iterable[str]) -> None:
+    for piece in pieces:
+        sys.stdout.write(inert(piece))
+        sys.stdout.flush()
+    sys.stdout.write("\n")
 
 
 def complain(text: str) -> None:

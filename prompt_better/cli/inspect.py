@@ -8,23 +8,31 @@ from typing import Annotated, Any
 import typer
 
 from prompt_better.cli import options
-from prompt_better.cli.options import PROMPTS, AsJson, History, PromptsDir, Vars, with_flags
+from prompt_better.cli.options import PROMPTS, AsJson, PromptsDir, with_flags
 
 
-@with_flags(options.PROMPT, options.STUDENT)
+@with_flags(options.PROMPT, options.VALUES, options.STUDENT)
 def render(
-    inputs: Vars = None, history: History = None, as_json: AsJson = False, **flags: Any
+    output: options.Output = None,
+    roles: Annotated[
+        bool, typer.Option("--messages/--text", help="Show the roles, or only the text.")
+    ] = True,
+    as_json: AsJson = False,
+    **flags: Any,
 ) -> None:
     """Print the request that would be sent for some inputs."""
-    from prompt_better.cli.console import LogProgress, print_json, print_text
+    from prompt_better.cli.console import LogProgress
+    from prompt_better.files import json_document
     from prompt_better.runtime.once import Call
 
-    config = options.settings(flags)
-    request = Call(config, *options.values(inputs, history), LogProgress()).request()
+    given = options.given(flags)
+    call = Call(options.settings(flags), given, LogProgress())
+    request = call.request()
     if as_json:
-        print_json(request.body(config.student.model))
+        options.deliver(json_document(request.body(call.model)).rstrip(), output)
     else:
-        print_text("\n\n".join(f"[{m['role']}]\n{m['content']}" for m in request.messages))
+        texts = (f"[{m['role']}]\n" * roles + m["content"] for m in request.messages)
+        options.deliver("\n\n".join(texts), output)
 
 
 def list_prompts(prompts_dir: PromptsDir = PROMPTS, as_json: AsJson = True) -> None:
@@ -43,24 +51,6 @@ def preview_schema(as_json: AsJson = True, **flags: Any) -> None:
 
     name = flags["file"] or flags["prompt_name"]
     print_json(spec.preview_schema(flags["prompts_dir"] or PROMPTS, name))
-
-
-def evaluate_spec(prompts_dir: PromptsDir = PROMPTS, as_json: AsJson = False) -> None:
-    """Check every prompt file."""
-    from prompt_better.cli.console import complain, print_json, print_text
-    from prompt_better.spec.discovery import check_prompts
-
-    problems = check_prompts(prompts_dir)
-    if as_json:
-        print_json([{"file": str(f), "valid": not p, "problem": p} for f, p in problems.items()])
-    else:
-        for path, problem in problems.items():
-            print_text(f"INVALID {problem}" if problem else f"VALID {path}")
-    if failed := [str(path) for path, problem in problems.items() if problem]:
-        complain(f"{len(failed)} of {len(problems)} prompts are invalid: {', '.join(failed)}")
-        raise typer.Exit(1)
-    if not problems:
-        complain(f"{prompts_dir} holds no prompts.")
 
 
 def schemas(

@@ -8,24 +8,57 @@ from typing import Annotated, Any
 import typer
 
 from prompt_better.cli import options
-from prompt_better.cli.options import AsJson, History, Vars, with_flags
+from prompt_better.cli.options import AsJson, with_flags
 
 INTERRUPTED = 130
 _MEASURING = (options.PROMPT, options.STUDENT, options.TEACHER, options.SCORING)
 
 
-@with_flags(options.PROMPT, options.STUDENT)
+@with_flags(options.PROMPT, options.VALUES, options.ENGINE)
 def run(
-    inputs: Vars = None, history: History = None, as_json: AsJson = False, **flags: Any
+    max_tokens: Annotated[
+        int, typer.Option(min=0, help="Overrides the prompt's own cap.", show_default=False)
+    ] = 0,
+    retries: Annotated[
+        int, typer.Option(min=0, help="How often an invalid reply is sent back.")
+    ] = 2,
+    stream: Annotated[
+        bool, typer.Option("--stream", help="Print the reply as it arrives.")
+    ] = False,
+    structured: Annotated[bool, typer.Option("--structured", hidden=True)] = False,
+    verbose: options.Verbose = False,
+    as_json: AsJson = False,
+    **flags: Any,
 ) -> None:
-    """Ask the student once and print its output as JSON."""
-    from prompt_better.cli.console import print_json, progress
+    """Ask the student and print its output: text as it is, anything else as JSON."""
+    from prompt_better.cli.console import (
+        LogProgress,
+        complain,
+        print_json,
+        print_pieces,
+        print_text,
+        progress,
+    )
+    from prompt_better.report.findings import spent_text
     from prompt_better.runtime.once import Call
+    from prompt_better.spec.values import as_data
 
-    config = options.settings(flags)
-    with progress() as view:
-        answer = Call(config, *options.values(inputs, history), view).run()
-    print_json(answer.output)
+    given = options.given(flags)
+    call = Call(
+        options.settings(flags), given, LogProgress(), max_tokens=max_tokens, retries=retries
+    )
+    if is_streamed := stream and not as_json:
+        pieces = call.stream()
+        print_pieces(pieces)
+        result = pieces.result
+    else:
+        with progress():
+            result = call.run()
+    if not is_streamed or result.attempts > 1:
+        is_text = isinstance(result.value, str) and not as_json
+        (print_text if is_text else print_json)(as_data(result.value))
+    if verbose:
+        complain(spent_text(result, call.prompt.settings.student))
 
 
 @with_flags(*_MEASURING, options.hidden(options.SEARCH))
@@ -44,7 +77,7 @@ def evaluate(
     from prompt_better.cli.console import complain, print_json, progress, show
     from prompt_better.evaluate import evaluate_prompt
 
-    config = options.settings(flags)
+    config = options.measuring(flags)
     with progress() as view:
         reports = evaluate_prompt(config, view, sealed=sealed)
     if as_json:
@@ -81,7 +114,7 @@ def optimize(
     from prompt_better.optimize import prepare_jobs, run_jobs
     from prompt_better.report.optimization import show_optimization, show_plan
 
-    config = options.settings(flags)
+    config = options.measuring(flags)
     jobs = prepare_jobs(config, LogProgress())
     if dry_run and as_json:
         print_json({job.plan.prompt_name: job.plan.model_dump() for job in jobs})

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 if TYPE_CHECKING:
+    from prompt_better.runtime.once import Given
     from prompt_better.settings import OptimizationConfig
 
 Command = Callable[..., None]
@@ -18,12 +19,12 @@ Flags = dict[str, Any]
 PromptsDir = Annotated[Path, typer.Option(help="The folder that holds the prompts.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace what already exists.")]
-Vars = Annotated[str | None, typer.Option("--vars", help="The inputs, as a JSON object.")]
-History = Annotated[str | None, typer.Option(help="Earlier turns, as a JSON list.")]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write it to this file.")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Say more.")]
 PROMPTS = Path("prompts")
 
 
-def _panel(title: str | None, **flags: tuple[Any, ...]) -> Flags:
+def panel(title: str | None, **flags: tuple[Any, ...]) -> Flags:
     """Each flag is a type, a help text and, if it is not the usual one, its spelling."""
     return {
         name: Annotated[
@@ -36,26 +37,59 @@ def _panel(title: str | None, **flags: tuple[Any, ...]) -> Flags:
 
 PROMPT = {
     "file": Annotated[str | None, typer.Argument(help="A prompt file, in place of --prompt.")]
-} | _panel(
+} | panel(
     None,
     prompts_dir=(Path, "The folder that holds the prompts. Default: prompts."),
     prompt_name=(str, "A prompt's name or file, or ALL. Not needed if there is one.", "--prompt"),
 )
-STUDENT = _panel(
+STUDENT = panel(
     "Student",
     student_model=(str, "The model's name, or local: and a hub repository or GGUF file."),
     student_base_url=(str, "An OpenAI-style endpoint."),
     student_api_key=(str, "Its key. PROMPT_BETTER_STUDENT_API_KEY keeps it out of your history."),
     student_temperature=(float, "Overrides the prompt's own temperature."),
 )
-TEACHER = _panel(
+ENGINE = STUDENT | panel(
+    "Student",
+    student_model=(
+        str,
+        "The model's name, or local: and a hub repository or GGUF file.",
+        "--student-model",
+        "--model",
+        "-m",
+    ),
+    student_api_key=(
+        str,
+        "Its key. A variable keeps it out of your history.",
+        "--student-api-key",
+        "--key",
+        "-k",
+    ),
+    student_temperature=(
+        float,
+        "Overrides the prompt's own temperature.",
+        "--student-temperature",
+        "--temperature",
+        "-t",
+    ),
+    engine=(str, "A provider in place of an endpoint, such as openai or ollama.", "--engine", "-e"),
+)
+VALUES = panel(
+    "Inputs",
+    vars_file=(Path, "A JSON or YAML file of inputs."),
+    inputs=(str, "Inputs, as a JSON object.", "--vars"),
+    texts=(list[str], "One input, as name=value. May be repeated.", "--set", "-s"),
+    history=(str, "Earlier turns, as a JSON list."),
+    interactive=(bool, "Ask for the inputs that are missing.", "--interactive", "-i"),
+)
+TEACHER = panel(
     "Teacher",
     teacher_model=(str, "The model's name, or local: and a hub repository or GGUF file."),
     teacher_base_url=(str, "An OpenAI-style endpoint."),
     teacher_api_key=(str, "Its key. PROMPT_BETTER_TEACHER_API_KEY keeps it out of your history."),
     teacher_temperature=(float, "When it proposes or labels. Default: 0.2."),
 )
-SCORING = _panel(
+SCORING = panel(
     "Cases and scores",
     dataset_file=(Path, "A file or folder of cases, if not those beside the prompt.", "--dataset"),
     judge=(Literal["auto", "always", "never"], "When the teacher grades. Default: auto."),
@@ -64,7 +98,7 @@ SCORING = _panel(
     num_threads=(int, "Calls in flight at once. Default: 6."),
     cache=(bool, "Reuse replies of finished runs, or ask afresh.", "--cache/--no-cache"),
 )
-SEARCH = _panel(
+SEARCH = panel(
     "Search",
     optimizer=(str, "predict, chain-of-thought, miprov2, gepa, simba, bootstrap or a plug-in."),
     auto_mode=(
@@ -82,7 +116,7 @@ SEARCH = _panel(
     eval_cases_only=(bool, "Always so: only sealed cases are reported.", "--eval-cases-only"),
     requires_permission_to_run=(bool, "Ask before spending on a remote endpoint. Default: ask."),
 )
-BUDGET = _panel(
+BUDGET = panel(
     "Budget, sealed test included",
     max_calls=(int, "Student calls."),
     max_minutes=(float, "Minutes of waiting for models."),
@@ -127,10 +161,49 @@ def settings(flags: Flags) -> OptimizationConfig:
     file, name = flags.pop("file", None), flags.pop("prompt_name", None)
     if file and name:
         raise typer.BadParameter("give a prompt file or --prompt, not both")
-    return load_settings(flags.pop("prompts_dir", None) or PROMPTS, file or name, **flags)
+    engine = flags.pop("engine", None)
+    config = load_settings(flags.pop("prompts_dir", None) or PROMPTS, file or name, **flags)
+    if not engine:
+        return config
+    from prompt_better.runtime.providers import with_engine
+
+    if flags["student_base_url"]:
+        raise typer.BadParameter("give --engine or --student-base-url, not both")
+    return with_engine(config, engine, flags["student_model"], flags["student_api_key"])
 
 
-def values(inputs: str | None, history: str | None) -> tuple[Any, Any]:
+def measuring(flags: Flags) -> OptimizationConfig:
+    """The settings, with the model that the chosen prompts name if there is no other."""
+    from prompt_better.runtime.providers import with_own_model
+    from prompt_better.spec import select_prompts
+
+    config = settings(flags)
+    if config.student.is_configured:
+        return config
+    return with_own_model(config, select_prompts(config.prompts_dir, config.prompt_name)[0])
+
+
+def given(flags: Flags) -> Given:
+    """Takes the flags of `VALUES`. `--set` beats `--vars`, which beats `--vars-file`."""
     from prompt_better.files import parse_json
+    from prompt_better.runtime.once import Given, read_values
 
-    return parse_json(inputs or "{}", "--vars"), parse_json(history or "[]", "--history")
+    file, inputs, texts, history, interactive = map(flags.pop, VALUES)
+    if any("=" not in text for text in texts or ()):
+        raise typer.BadParameter("--set takes name=value")
+    return Given(
+        read_values(file, inputs),
+        parse_json(history or "[]", "--history"),
+        dict(text.split("=", 1) for text in texts or ()),
+        (lambda name: typer.prompt(name, err=True)) if interactive else None,
+    )
+
+
+def deliver(text: str, output: Path | None) -> None:
+    from prompt_better.cli.console import print_text
+    from prompt_better.files import write_text
+
+    if output:
+        write_text(output, f"{text}\n")
+    else:
+        print_text(text)

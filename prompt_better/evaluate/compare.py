@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -14,7 +15,8 @@ import regex
 from prompt_better.cases.identity import fold
 from prompt_better.runtime.answer import is_quote
 from prompt_better.spec import PromptFieldSpec
-from prompt_better.spec.values import to_text
+from prompt_better.spec.fields import FreeFormField
+from prompt_better.spec.values import to_json, to_text
 
 TextMeasure = Callable[[str, str], float]
 
@@ -95,6 +97,8 @@ def _compare_item(field: PromptFieldSpec, expected: Any, given: Any, text: TextM
 
 def _identity(field: PromptFieldSpec, value: Any) -> Hashable:
     """Equal for values that mean the same."""
+    if isinstance(field, FreeFormField):
+        return json.dumps(json.loads(to_json(value)), sort_keys=True)
     if isinstance(value, list):
         return frozenset(Counter(_identity(field, item) for item in value).items())
     if isinstance(value, dict):

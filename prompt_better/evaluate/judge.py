@@ -10,16 +10,16 @@ from prompt_better.cases import Case
 from prompt_better.models import Client
 from prompt_better.render import Renderer
 from prompt_better.runtime import own_prompt, read_answer, teacher_sampling
+from prompt_better.runtime.own_prompts import GRADES, LONGEST_REASON
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.values import to_json
 
 Grade = tuple[float | None, str | None]
 
-# llama.cpp ignores bounds on a number, and a small teacher talks until it is cut off.
 _ENFORCEABLE = {
-    "rationale": {"type": "string", "maxLength": 240},
-    "score": {"type": "number", "enum": [0, 0.25, 0.5, 0.75, 1]},
+    "rationale": {"type": "string", "maxLength": LONGEST_REASON},
+    "score": {"type": "number", "enum": GRADES},
 }
 
 

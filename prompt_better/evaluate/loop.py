@@ -22,6 +22,40 @@ from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import PromptSpec
 
 
+def run_cases(
+    cases: Sequence[Case],
+    answer: Callable[[Case], Answer],
+    score: Callable[[Case, Answer], EvaluationResult],
+    threads: int,
+    on_case: Callable[[], None] | None = None,
+) -> list[EvaluationResult]:
+    """Exactly one result for each case, in order."""
+
+    def run_one(case: Case) -> EvaluationResult:
+        result = score(case, answer(case))
+        if on_case:
+            on_case()
+        return result
+
+    return map_concurrently(run_one, cases, threads)
+
+
+def result_of(spec: PromptSpec, case: Case, answer: Answer, **scores: Any) -> EvaluationResult:
+    return EvaluationResult(
+        example_id=case.example_id,
+        prompt_name=spec.name,
+        outcome=answer.outcome,
+        problem=answer.problem,
+        reference_output=case.reference_output,
+        candidate_output=answer.output,
+        reply_text=answer.reply.text if answer.outcome == "invalid" else None,
+        prompt_tokens=answer.reply.prompt_tokens,
+        completion_tokens=answer.reply.completion_tokens,
+        seconds=answer.reply.seconds,
+        **scores,
+    )
+
+
 class Scorer:
     """Measures any variant of `task` on cases, always by `task`'s fields and weights."""
 
@@ -44,16 +78,10 @@ class Scorer:
     def run(
         self, renderer: Renderer, cases: Sequence[Case], on_case: Callable[[], None] | None = None
     ) -> list[EvaluationResult]:
-        """Exactly one result for each case, in order."""
+        def answer(case: Case) -> Answer:
+            return ask(self.models.student, renderer, case.inputs, case.turns)
 
-        def run_one(case: Case) -> EvaluationResult:
-            answer = ask(self.models.student, renderer, case.inputs, case.turns)
-            result = self.score(case, answer)
-            if on_case:
-                on_case()
-            return result
-
-        return map_concurrently(run_one, cases, self.models.threads)
+        return run_cases(cases, answer, self.score, self.models.threads, on_case)
 
     def score(self, case: Case, answer: Answer) -> EvaluationResult:
         scores: dict[str, Any] = {}
@@ -63,19 +91,7 @@ class Scorer:
             kinds = ("structural_score", "similarity_score", "aggregate_score", "dspy_score")
             scores = dict.fromkeys(("accuracy", *kinds), 0.0)
             scores["field_scores"] = {field.name: 0.0 for field in self.task.scored_outputs}
-        return EvaluationResult(
-            example_id=case.example_id,
-            prompt_name=self.task.name,
-            outcome=answer.outcome,
-            problem=answer.problem,
-            reference_output=case.reference_output,
-            candidate_output=answer.output,
-            reply_text=answer.reply.text if answer.outcome == "invalid" else None,
-            prompt_tokens=answer.reply.prompt_tokens,
-            completion_tokens=answer.reply.completion_tokens,
-            seconds=answer.reply.seconds,
-            **scores,
-        )
+        return result_of(self.task, case, answer, **scores)
 
     def merit(self, result: EvaluationResult) -> float | None:
         """What the search raises and the verdict compares. A prompt too long to ask earns 0."""

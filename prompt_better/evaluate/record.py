@@ -20,6 +20,23 @@ Score = Annotated[float, PlainSerializer(lambda value: round(value, 4), return_t
 UNUSABLE = "(unusable)"
 
 
+class CheckResult(BaseModel):
+    """One assertion of a test."""
+
+    kind: str
+    passed: bool | None
+    """None if it could not be decided."""
+    detail: str = ""
+    expected: str | None = None
+    score: float | None = None
+    prompt_suggestion: str | None = None
+    test_suggestion: str | None = None
+
+
+def _only_for_tests(**keys: Any) -> Any:
+    return Field(exclude_if=lambda value: not value, **keys)
+
+
 class EvaluationResult(BaseModel):
     """One case. An unusable reply scores 0; a case that could not be asked has no scores."""
 
@@ -46,6 +63,8 @@ class EvaluationResult(BaseModel):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     seconds: Score = 0.0
+    inputs: dict[str, Any] = _only_for_tests(default_factory=dict)
+    checks: list[CheckResult] = _only_for_tests(default_factory=list)
 
 
 class Share(BaseModel):
@@ -78,6 +97,7 @@ class Evaluation(BaseModel):
     """For each enum or boolean output: expected value, given value, count."""
     model_labelled: int
     notes: list[str] = []
+    skipped: list[str] = _only_for_tests(default_factory=list)
     usage: dict[str, Usage] = {}
     evaluations: list[EvaluationResult] = Field(
         validation_alias=AliasChoices("evaluations", "results")
@@ -100,7 +120,9 @@ def average(scores: Iterable[float | None]) -> float:
 def summarize(
     spec: PromptSpec, model: str, cases: Sequence[Case], results: Sequence[EvaluationResult]
 ) -> Evaluation:
+    """Tests have no labelled `cases`, and their accuracy is the share that passed."""
     scored = [result for result in results if result.accuracy is not None]
+    labelled = spec.scored_outputs if cases else []
     overall = Share.of([result.accuracy or 0.0 for result in scored])
     return Evaluation(
         prompt_name=spec.name,
@@ -117,11 +139,11 @@ def summarize(
         average_teacher_score=average(result.teacher_score for result in results),
         fields={
             field.name: Share.of([result.field_scores[field.name] for result in scored])
-            for field in spec.scored_outputs
+            for field in labelled
         },
         confusion={
             field.name: _confusion(field.name, scored)
-            for field in spec.scored_outputs
+            for field in labelled
             if field.is_choice and not field.is_array
         },
         model_labelled=sum(case.labelled_by == "model" for case in cases),

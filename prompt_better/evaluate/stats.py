@@ -6,8 +6,6 @@ import math
 from collections.abc import Sequence
 from statistics import NormalDist, fmean
 
-import numpy as np
-
 Z = NormalDist().inv_cdf(0.975)
 _EXACT_UP_TO = 300
 _GRID = 200
@@ -41,6 +39,8 @@ def sign_flip_p(differences: Sequence[float]) -> float:
         return 1.0
     if len(moved) > _EXACT_UP_TO:
         return 2 * NormalDist().cdf(-abs(sum(moved)) / math.sqrt(sum(d * d for d in moved)))
+    import numpy as np  # Slow to import, and not needed to run tests.
+
     largest = max(map(abs, moved))
     steps = [round(d / largest * _GRID) for d in moved]
     chances = np.zeros(sum(map(abs, steps)) + 1)  # Of each total of the positive ones.

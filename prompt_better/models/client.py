@@ -13,6 +13,7 @@ from prompt_better.models.backend import Backend, TransientError
 from prompt_better.models.budget import Budget
 from prompt_better.models.journal import Journal
 from prompt_better.models.reply import Reply, Usage
+from prompt_better.models.streaming import Pieces, StreamingBackend
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import Request, estimate_tokens
 from prompt_better.settings import EndpointConfig
@@ -33,10 +34,14 @@ class Client:
         budget: Budget | None = None,
         cache: bool | None = None,
         progress: Progress = SILENT,
+        backend: Backend | None = None,
+        remembers: bool = True,
     ) -> None:
+        """An app's client lives long and wants a new draw each time, so it does not remember."""
         self.endpoint, self.role = endpoint, role
         self.usage = Usage()
-        self._backend = _open_backend(endpoint, role, progress)
+        self._backend = backend or open_backend(endpoint, role, progress)
+        self._remembers = remembers
         self._journal, self._budget, self._cache = journal, budget or Budget(), cache
         self._progress = progress
         self._replies: dict[str, Reply] = {}
@@ -68,6 +73,8 @@ class Client:
     def complete(self, request: Request, sample: int = 0) -> Reply:
         """Ask the model. Another `sample` number asks again, for another draw."""
         body = request.body(self.endpoint.model)
+        if not self._remembers:
+            return self._ask(body)
         source = self.weights or [self._backend.address, self.endpoint.model]
         key = digest([source, request.body(""), sample])
         with self._lock:
@@ -76,6 +83,17 @@ class Client:
             reply = self._replies.get(key) or self._obtain(key, body)
         with self._lock:
             self._in_flight.pop(key, None)
+        return reply
+
+    def stream(self, request: Request) -> Pieces:
+        """Yields the text as it arrives, or all at once where the backend cannot stream."""
+        if isinstance(self._backend, StreamingBackend):
+            reply = yield from self._backend.stream(request.body(self.endpoint.model))
+            if reply is not None:
+                return reply
+        reply = self.complete(request)
+        if reply.ending in ("stop", "length"):
+            yield reply.text
         return reply
 
     def _obtain(self, key: str, body: dict[str, Any]) -> Reply:
@@ -114,7 +132,7 @@ class Client:
             reply.completion_tokens = estimate_tokens(reply.text)
         with self._lock:
             now = time.monotonic()
-            reply.seconds = now - max(started, self._busy_until)
+            reply.seconds = reply.seconds or now - max(started, self._busy_until)
             self._busy_until = now
             self._failures = self._failures + 1 if reply.ending == "error" else 0
             if self._failures >= FAILURES_BEFORE_GIVING_UP:
@@ -138,7 +156,9 @@ class Client:
         return Reply(ending="error", text=reason)
 
 
-def _open_backend(endpoint: EndpointConfig, role: str, progress: Progress) -> Backend:
+def open_backend(endpoint: EndpointConfig, role: str, progress: Progress) -> Backend:
+    if endpoint.provider and endpoint.is_remote and not endpoint.api_key:
+        raise ModelError(f"{endpoint.base_url} needs a key. Set {endpoint.key_variable(role)}.")
     if endpoint.is_apple:
         from prompt_better.models.apple import AppleBackend
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import threading
+from collections.abc import Generator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -78,6 +79,11 @@ class EmbeddedBackend:
         with self._lock:
             self._http = self._http or self._start()
             return self._http.send(body)
+
+    def stream(self, body: dict[str, Any]) -> Generator[str, None, Reply | None]:
+        with self._lock:  # Not held while the caller reads: the server queues other requests.
+            self._http = self._http or self._start()
+        return self._http.stream(body)
 
     def close(self) -> None:
         if self._http:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import threading
+from collections.abc import Generator
 from typing import Any
 
 import httpx2
@@ -14,8 +15,9 @@ from pydantic import BaseModel, Field
 from prompt_better.errors import ModelError
 from prompt_better.models.backend import TransientError
 from prompt_better.models.reply import Ending, Reply
+from prompt_better.models.streaming import STREAMED, lines_of, read_events
 from prompt_better.progress import Progress
-from prompt_better.settings import PREFIX, EndpointConfig
+from prompt_better.settings import EndpointConfig
 
 BRIDGE_MODEL = "apple-intelligence"
 
@@ -59,7 +61,7 @@ class HttpBackend:
         )
         # OPENAI_* variables were set for OpenAI, not for this endpoint.
         self._api.organization = self._api.project = None
-        self._api._custom_headers = {}
+        self._api._custom_headers = endpoint.headers
 
     @property
     def weights(self) -> str | None:
@@ -102,6 +104,29 @@ class HttpBackend:
             return self.send(body)
         return self._read_failure(response, document)
 
+    def stream(self, body: dict[str, Any]) -> Generator[str, None, Reply | None]:
+        sent = self._adapted(body) | STREAMED
+        try:
+            response = self._api.post(
+                "/chat/completions", body=sent, cast_to=httpx2.Response, stream=True
+            )
+        except openai.APIError:
+            return None
+        try:
+            if "event-stream" in response.headers.get("content-type", ""):
+                document = yield from read_events(lines_of(response.iter_bytes()))
+            elif (document := _json_object(response.read())).get("choices"):
+                yield _read_completion(document).text
+            else:
+                return None
+        except (httpx2.HTTPError, TransientError):
+            document = None
+        finally:
+            response.close()
+        if document is None:
+            return Reply(ending="error", text="the stream broke off")
+        return _read_completion(document)
+
     def close(self) -> None:
         self._http.close()
 
@@ -143,7 +168,7 @@ class HttpBackend:
         if status == 402 or _NO_CREDIT.search(text) or (wait or 0) > _LONGEST_WAIT:
             raise self._unusable(f"{reason}. Its quota is spent; the same command resumes later")
         if status in (401, 403):
-            raise self._unusable(f"{reason}. Check {PREFIX}{self._role.upper()}_API_KEY")
+            raise self._unusable(f"{reason}. Check {self._endpoint.key_variable(self._role)}")
         if status in (404, 405) or 300 <= status < 400:
             raise self._unusable(f"{reason}. Check the model's name, and base_url with its /v1")
         if status in _TRANSIENT or status >= 500:

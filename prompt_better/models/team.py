@@ -41,13 +41,17 @@ class Models:
 
 def required(endpoint: EndpointConfig | None, role: str) -> EndpointConfig:
     if endpoint is None or not endpoint.is_configured:
-        variable = PREFIX + role.upper()
-        raise InputError(
-            f'No {role} model is set. In {SETTINGS_FILE}, give "{role}" a "model" and a '
-            f'"base_url", or only a "model" such as "local:HuggingFaceTB/SmolLM2-360M-Instruct". '
-            f"{variable}_MODEL and {variable}_BASE_URL do the same."
-        )
+        raise InputError(how_to_set(role))
     return endpoint
+
+
+def how_to_set(role: str) -> str:
+    variable = PREFIX + role.upper()
+    return (
+        f'No {role} model is set. In {SETTINGS_FILE}, give "{role}" a "model" and a '
+        f'"base_url", or only a "model" such as "local:HuggingFaceTB/SmolLM2-360M-Instruct". '
+        f"{variable}_MODEL and {variable}_BASE_URL do the same."
+    )
 
 
 def context_window(endpoint: EndpointConfig) -> int:

@@ -27,13 +27,13 @@ from prompt_better.optimize.sealed import (
     run_sealed_test,
 )
 from prompt_better.optimize.session import Session
-from prompt_better.optimize.window import room_beside, tokens_of
+from prompt_better.optimize.window import room_beside
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import Renderer
+from prompt_better.render.request import tokens_of
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import PromptSpec, save_spec
 
-OPTIMIZED_PROMPT = "optimized-prompt.json"
 DSPY_STATE = "dspy.json"
 SPLIT = "split.json"
 # Two calls a case, so the sealed test takes at most 60% of a budget in calls.
@@ -101,7 +101,7 @@ class Job:
                 status = "interrupted"
             winner = winner or session.best.spec
             report = self._report(session, winner, test, status)
-            save_spec(winner, task.results / OPTIMIZED_PROMPT)
+            save_spec(winner, task.optimized_file)
             write_text(task.results / DSPY_STATE, driver.dspy_state(session, winner))
             self._split.save(task.results / SPLIT)
             if config.apply:
@@ -210,7 +210,7 @@ class Job:
             dropped_proposals=session.dropped_proposals,
             usage=session.models.usage(),
             serialized_artifact=str(task.results / DSPY_STATE),
-            optimized_prompt_file=str(task.results / OPTIMIZED_PROMPT),
+            optimized_prompt_file=str(task.optimized_file),
             baseline_evaluation=before,
             teacher_evaluation=after,
         )

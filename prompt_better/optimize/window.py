@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from prompt_better.cases import Case
 from prompt_better.render import Renderer, estimate_tokens
-from prompt_better.render.request import TOKENS_PER_TURN, ChatMessage
+from prompt_better.render.request import tokens_of
 from prompt_better.spec import Demos, Layout, PromptSpec
 from prompt_better.spec.values import to_json
-
-
-def tokens_of(messages: Iterable[ChatMessage]) -> int:
-    return sum(estimate_tokens(message["content"]) + TOKENS_PER_TURN for message in messages)
 
 
 def room_beside(spec: PromptSpec, cases: Sequence[Case], context_size: int) -> int:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from prompt_better.spec import PromptFieldSpec
+from prompt_better.spec import PromptFieldSpec, PromptSpec
+from prompt_better.spec.fields import FreeFormField
 from prompt_better.spec.values import to_json
 
 _NOUNS = {
@@ -14,6 +15,14 @@ _NOUNS = {
     "date": "date as YYYY-MM-DD",
     "datetime": "date and time in ISO 8601",
 }
+
+
+def reply_guide(spec: PromptSpec) -> str:
+    if not spec.is_bare:
+        return field_guide(spec.outputs)
+    (field,) = spec.outputs
+    wanted = _shape(field) if isinstance(field, FreeFormField) else "plain text"
+    return f"Reply with {wanted}. {field.desc}".strip()
 
 
 def field_guide(outputs: Sequence[PromptFieldSpec]) -> str:
@@ -35,6 +44,8 @@ def mentions(text: str, label: str) -> bool:
 
 
 def _shape(field: PromptFieldSpec) -> str:
+    if isinstance(field, FreeFormField):
+        return f"JSON that fits {to_json(field.shape)}" if field.shape else "any JSON"
     shape = _NOUNS.get(field.value_type, field.value_type)
     if bounds := _range(field.minimum, field.maximum):
         shape += f", {bounds}"

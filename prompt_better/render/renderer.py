@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from prompt_better.cases import input_key
 from prompt_better.cases.split import facet
-from prompt_better.render.guide import field_guide
 from prompt_better.render.request import ChatMessage, Request
+from prompt_better.render.wording import turn, wording_of
 from prompt_better.spec import Demo, Message, PromptSpec
-from prompt_better.spec.values import to_json, to_text
 
 if TYPE_CHECKING:
     from prompt_better.render.nearest import NearestIndex
@@ -30,27 +29,26 @@ class Renderer:
 
     def __init__(self, spec: PromptSpec) -> None:
         self.spec = spec
-        self.schema = spec.to_json_schema()
-        parts = [
-            spec.template.fixed if spec.layout.instructions == "system" else "",
-            field_guide(spec.outputs) if spec.layout.describe_fields else "",
-        ]
-        self.system = "\n\n".join(part for part in parts if part.strip())
+        self.schema = spec.response_schema()
+        self._wording = wording_of(spec)
+        self.system = self._wording.system
+        """The part of the system message that is the same for all inputs."""
         self.fixed = [self.render_demo(demo) for demo in spec.demos.fixed]
         self.pool = [self.render_demo(demo) for demo in spec.demos.pool]
 
     def render(self, inputs: Mapping[str, Any], history: Sequence[Message] = ()) -> Request:
-        typed = self.spec.read_inputs(inputs)
-        messages = [_turn("system", self.system)] if self.system else []
-        for demo in self.demos_for(input_key(typed, history)):
-            messages += demo.messages
-        messages += [_turn(turn.role, turn.content) for turn in history]
-        if text := self._user_text(typed):
-            messages.append(_turn("user", text))
-        elif not history or history[-1].role != "user":
-            # With no inputs to send, the fixed text is itself the question.
-            messages.append(_turn("user", self.spec.template.fixed))
-        return Request(messages, self.schema, self.spec.config)
+        return Request(self.messages(inputs, history), self.schema, self.spec.config)
+
+    def messages(self, inputs: Mapping[str, Any], history: Sequence[Message]) -> list[ChatMessage]:
+        messages, question = self._wording.write(inputs)
+        if self.fixed or self.pool:
+            for demo in self.demos_for(input_key(self.spec.read_inputs(inputs), history)):
+                messages += demo.messages
+        if history:
+            messages += [turn(earlier.role, earlier.content) for earlier in history]
+        if question or not history or history[-1].role != "user":
+            messages += question or self._wording.last_resort
+        return messages
 
     def demos_for(self, key: str) -> list[RenderedDemo]:
         """The demos for an input. One with that same input would give the answer away."""
@@ -75,16 +73,7 @@ class Renderer:
     def render_demo(self, demo: Demo) -> RenderedDemo:
         inputs = self.spec.read_inputs(demo.inputs)
         output = self.spec.read_reference(demo.output)
-        messages = [_turn(t.role, t.content) for t in demo.history if t.role != "system"]
-        if text := self._user_text(inputs):
-            messages.append(_turn("user", text))
-        messages.append(_turn("assistant", to_json(output)))
+        messages = [turn(t.role, t.content) for t in demo.history] + self._wording.write(inputs)[1]
+        messages = [message for message in messages if message["role"] != "system"]
+        messages.append(turn("assistant", self.spec.reply_text(output)))
         return RenderedDemo(input_key(inputs, demo.history), output, messages)
-
-    def _user_text(self, inputs: Mapping[str, Any]) -> str:
-        texts = {name: to_text(value) for name, value in inputs.items()}
-        return self.spec.template.fill(texts, with_fixed=self.spec.layout.instructions == "user")
-
-
-def _turn(role: str, content: str) -> ChatMessage:
-    return {"role": role, "content": content}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,3 +36,7 @@ class Request:
 def estimate_tokens(text: str) -> int:
     """An estimate that errs high: three bytes to a token, which is one CJK character."""
     return len(text.encode(errors="replace")) // 3 + 1
+
+
+def tokens_of(messages: Iterable[ChatMessage]) -> int:
+    return sum(estimate_tokens(message["content"]) + TOKENS_PER_TURN for message in messages)

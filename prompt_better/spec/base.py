@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
+
+from prompt_better.files import did_you_mean
 
 
 class SpecPart(BaseModel):
@@ -17,7 +20,7 @@ class SpecPart(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _null_means_default(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
+        if not isinstance(data, dict) or None not in data.values():
             return data
         return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
 
@@ -25,3 +28,24 @@ class SpecPart(BaseModel):
         """A checked copy with some keys changed. Unlike `model_copy`, it carries no caches."""
         kept = {key: value for key, value in self if key in self.model_fields_set}
         return self.model_validate(kept | changes)
+
+
+class ClosedPart(BaseModel):
+    """A part of a file in which an unknown key is a slip."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_keys(cls, data: Any) -> Any:
+        fields = cls.__pydantic_fields__
+        if isinstance(data, dict) and not data.keys() <= fields.keys():
+            refuse_unknown(data, [field.alias or name for name, field in fields.items()])
+        return data
+
+
+def refuse_unknown(keys: Iterable[Any], known: Collection[str]) -> None:
+    for key in keys:
+        if key not in known:
+            advice = did_you_mean(str(key), known) or f" Use: {', '.join(known)}"
+            raise ValueError(f'"{key}" is not a key here.{advice}')

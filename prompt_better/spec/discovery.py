@@ -1,74 +1,85 @@
-"""Finding the prompts of a folder."""
+"""Finding the prompts that a command is about."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from prompt_better.errors import InputError
-from prompt_better.files import did_you_mean
+from prompt_better.spec.catalog import Catalog
 from prompt_better.spec.formats import load_spec
 from prompt_better.spec.model import PromptSpec
+from prompt_better.spec.paths import PROMPT_JSON, SUFFIXES, root_of
 
 ALL = "ALL"
+Loaded = dict[Path, PromptSpec | InputError]
 
 
 def find_prompt_files(prompts_dir: Path | str) -> list[Path]:
-    if not Path(prompts_dir).is_dir():
-        raise InputError(
-            f"{prompts_dir}: no such folder. Name yours with --prompts-dir, "
-            "or start one with: prompt-better init"
-        )
-    return sorted(Path(prompts_dir).rglob("prompt.json"))
+    return sorted(Catalog(prompts_dir).paths().values())
 
 
-def load_prompt_specs(prompts_dir: Path | str) -> dict[str, PromptSpec]:
-    specs: dict[str, PromptSpec] = {}
-    for path in find_prompt_files(prompts_dir):
-        _add(specs, path)
-    return specs
-
-
-def check_prompts(prompts_dir: Path) -> dict[Path, str | None]:
-    """Each prompt file, with its problem if it has one."""
-    specs: dict[str, PromptSpec] = {}
-    problems: dict[Path, str | None] = {}
-    for path in find_prompt_files(prompts_dir):
+def load_each(target: Path, prompts_dir: Path | None = None) -> Loaded:
+    """A file, or each prompt of a folder: loaded, or with the reason why it cannot be."""
+    if not target.is_dir() and (target.is_file() or target.name.endswith(SUFFIXES)):
+        files, root = [target], root_for(target, prompts_dir)
+    else:
+        files, root = find_prompt_files(target), root_for(target / "any", prompts_dir)
+    loaded: Loaded = {}
+    taken: dict[str, Path] = {}
+    for path in files:
         try:
-            _add(specs, path)
-            problems[path] = None
+            spec = loaded[path] = load_spec(path, root)
+            # The other formats keep several versions under one name.
+            if path.name == PROMPT_JSON and taken.setdefault(spec.name, path) != path:
+                raise InputError(
+                    f'{path}: "{spec.name}" is also the name of {taken[spec.name]}. Rename one.'
+                )
         except InputError as error:
-            problems[path] = str(error)
-    return problems
+            loaded[path] = error
+    return loaded
 
 
-def _add(specs: dict[str, PromptSpec], path: Path) -> None:
-    spec = load_spec(path)
-    if other := specs.get(spec.name):
-        raise InputError(
-            f'{path}: "{spec.name}" is also the name of {other.source_path}. Rename one.'
-        )
-    specs[spec.name] = spec
+def root_for(path: Path, prompts_dir: Path | None) -> Path:
+    is_inside = prompts_dir and path.absolute().is_relative_to(prompts_dir.absolute())
+    return prompts_dir if prompts_dir and is_inside else root_of(path)
+
+
+def load_prompt_specs(prompts_dir: Path | str, *, strict: bool = True) -> dict[str, PromptSpec]:
+    """By name, or by id where a name is shared. Unless `strict`, only `prompt.json` has to load."""
+    folder, specs = Path(prompts_dir), {}
+    for path, loaded in load_each(folder, folder).items():
+        if isinstance(loaded, PromptSpec):
+            specs[path] = loaded
+        elif strict or path.name == PROMPT_JSON:
+            raise loaded
+    counts = Counter(spec.name for spec in specs.values())
+    is_shared = len(counts) < len(specs)
+    ids = {path: key for key, path in Catalog(folder).paths().items()} if is_shared else {}
+    return {spec.name if counts[spec.name] == 1 else ids[p]: spec for p, spec in specs.items()}
 
 
 def select_prompts(
     prompts_dir: Path, name: str | None
 ) -> tuple[list[PromptSpec], Mapping[str, PromptSpec]]:
-    """The prompts that a name, a path, `ALL` or nothing stands for, and all known prompts."""
-    if name and (Path(name).is_file() or name.endswith(".json")):
-        spec = load_spec(Path(name))
-        others = load_prompt_specs(prompts_dir) if prompts_dir.is_dir() else {}
+    """The prompts that a name, id, path, `ALL` or nothing stands for, and all known prompts."""
+    if name and (Path(name).is_file() or name.endswith(SUFFIXES)):
+        spec = load_spec(Path(name), root_for(Path(name), prompts_dir))
+        others = load_prompt_specs(prompts_dir, strict=False) if prompts_dir.is_dir() else {}
         return [spec], others | {spec.name: spec}
-    specs = load_prompt_specs(prompts_dir)
-    if not specs:
-        raise InputError(f"{prompts_dir}: there is no prompt.json in this folder or below it.")
-    if name == ALL or (name is None and len(specs) == 1):
+    specs = load_prompt_specs(prompts_dir, strict=name in (None, ALL))
+    if name in (None, ALL):
+        if not specs:
+            raise InputError(f"{prompts_dir}: there is no prompt in this folder or below it.")
+        if name is None and len(specs) > 1:
+            raise InputError(f"Choose with --prompt: {', '.join(specs)} or {ALL}.")
         return list(specs.values()), specs
     if name in specs:
         return [specs[name]], specs
-    problem = f'No prompt is named "{name}".{did_you_mean(name, specs)} ' if name else ""
-    raise InputError(f"{problem}Choose with --prompt: {', '.join(specs)} or {ALL}.")
+    catalog = Catalog(prompts_dir)
+    return [catalog.load(catalog.resolve(name or ""))], specs
 
 
 def select_prompt(
@@ -92,7 +103,8 @@ def list_prompts(prompts_dir: Path | str) -> list[dict[str, Any]]:
     ]
 
 
-def preview_schema(prompts_dir: Path | str, name: str | None) -> dict[str, Any]:
-    chosen, _ = select_prompts(Path(prompts_dir), name)
-    schemas = {spec.name: spec.to_json_schema() for spec in chosen}
-    return schemas if name == ALL else schemas[chosen[0].name]
+def preview_schema(prompts_dir: Path | str, name: str | None) -> dict[str, Any] | None:
+    chosen, specs = select_prompts(Path(prompts_dir), name)
+    if name == ALL:
+        return {key: spec.response_schema() for key, spec in specs.items()}
+    return chosen[0].response_schema()

@@ -66,6 +66,8 @@ class PromptFieldSpec(SpecPart):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        if isinstance(self, FreeFormField):
+            return self
         kind = self.value_type
         if kind == "array":
             raise ValueError('an array cannot hold arrays; use "items": "object" with "fields"')
@@ -140,6 +142,17 @@ class PromptFieldSpec(SpecPart):
         if self.optional:
             schema = {"anyOf": [schema, {"type": "null"}]}
         return schema | {"description": self.desc}
+
+
+class FreeFormField(PromptFieldSpec):
+    """JSON that the other kinds cannot describe. Only the TOML and YAML formats have it."""
+
+    type: AnyKind = "object"
+    shape: dict[str, Any] = {}
+    """Its JSON Schema."""
+
+    def json_schema(self) -> dict[str, Any]:
+        return dict(self.shape)
 
 
 def object_schema(fields: Sequence[PromptFieldSpec]) -> dict[str, Any]:

@@ -31,7 +31,7 @@ class Template:
         ]
         if not slots:
             return cls(text, "", ("",), "")
-        end, start = _boundary(text[: slots[0].start()])
+        end, start = boundary(text[: slots[0].start()])
         pieces, position = [], start
         for slot in slots:
             pieces += [text[position : slot.start()], slot[1]]
@@ -66,7 +66,7 @@ def label(name: str) -> str:
     return " ".join(word.capitalize() for word in words or [name])
 
 
-def _boundary(before: str) -> tuple[int, int]:
+def boundary(before: str) -> tuple[int, int]:
     """Where the fixed text ends and where the variable part starts."""
     for gap in reversed(list(re.finditer(r"(?:[ \t\r]*\n)+", before))):
         if not before.endswith(_INTRODUCERS, 0, gap.start()):

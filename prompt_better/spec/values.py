@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
+from pydantic_core import to_jsonable_python
 
-from prompt_better.spec.fields import PromptFieldSpec
+from prompt_better.spec.fields import FreeFormField, PromptFieldSpec
 
 _PYTHON_TYPES = {
     "string": str,
@@ -20,6 +21,7 @@ _PYTHON_TYPES = {
     "date": date,
     "datetime": datetime,
 }
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
 def build_model(name: str, fields: Sequence[PromptFieldSpec], *, strict: bool) -> type[BaseModel]:
@@ -45,6 +47,37 @@ def plain(instance: BaseModel) -> dict[str, Any]:
     return instance.model_dump(mode="json", by_alias=True)
 
 
+class Record(dict[str, Any]):
+    """A typed output. Its values are keys, and attributes too."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+def as_data(value: Any) -> Any:
+    """Any Python value as JSON data."""
+    return value if type(value) in _SCALARS else to_jsonable_python(value, fallback=_as_data)
+
+
+def _as_data(value: Any) -> Any:
+    return dict(value) if isinstance(value, Mapping) else str(value)
+
+
+def as_template_data(value: Any) -> Any:
+    """A copy that holds only data and dates, so that a template can reach no object."""
+    kind = type(value)
+    if kind in _SCALARS or kind in (date, datetime):
+        return value
+    if kind is list:
+        return [item if type(item) is str else as_template_data(item) for item in value]
+    if isinstance(value, Mapping):
+        return {k if type(k) in _SCALARS else str(k): as_template_data(v) for k, v in value.items()}
+    return as_data(value)
+
+
 def to_json(value: Any) -> str:
     """JSON as a model is shown it: one line, real characters, and 3 rather than 3.0."""
     return json.dumps(_whole_numbers(value), ensure_ascii=False)
@@ -66,6 +99,8 @@ def _whole_numbers(value: Any) -> Any:
 
 def _annotation(field: PromptFieldSpec, strict: bool) -> Any:
     value: Any
+    if isinstance(field, FreeFormField):
+        return Any
     if field.fields:
         value = build_model(field.name, field.fields, strict=strict)
     elif field.enum:
@@ -85,6 +120,8 @@ def _annotation(field: PromptFieldSpec, strict: bool) -> Any:
 
 def _as_typed(field: PromptFieldSpec, value: Any) -> Any:
     """Undo the ways in which a spreadsheet or a person spells a value."""
+    if isinstance(field, FreeFormField):
+        return value
     if isinstance(value, str) and (field.is_array or field.fields):
         value = _structure(field, value.strip())
     if field.is_array and isinstance(value, list):
@@ -116,3 +153,19 @@ def _scalar(field: PromptFieldSpec, value: Any) -> Any:
     if len(labels) == 1:
         return labels[0]
     return None if text.lower() in ("", "null") and field.optional else text
+
+
+def projected(fields: Sequence[PromptFieldSpec], data: Any) -> Any:
+    """Only the fields, with a default or an empty list for one that the schema let be absent."""
+    if isinstance(data, list):
+        return [projected(fields, item) for item in data]
+    if not isinstance(data, Mapping):
+        return data
+    found = {}
+    for field in fields:
+        if field.name in data:
+            value = data[field.name]
+            found[field.name] = projected(field.fields, value) if field.fields else value
+        elif field.default is not None or (field.is_array and not field.optional):
+            found[field.name] = [] if field.default is None else field.default
+    return found

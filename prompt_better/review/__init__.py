@@ -1,0 +1,1 @@
+"""Looking at prompts without a model: validation, lint, differences and cost."""

@@ -1,0 +1,35 @@
+"""A record of runs on disk."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from prompt_better.runtime.events import RunEvent
+
+_CONTENT = ("inputs", "messages", "output", "error")
+
+
+class RunLog:
+    """One line of JSON for each finished run. With `content`, its inputs and output too."""
+
+    def __init__(self, path: Path | str, *, content: bool = False) -> None:
+        self._path, self._content = Path(path).absolute(), content
+
+    def __call__(self, event: RunEvent) -> None:
+        if not event.is_last:
+            return
+        record: dict[str, Any] = {
+            key: value for key, value in vars(event).items() if self._content or key not in _CONTENT
+        }
+        line = json.dumps(record, ensure_ascii=False) + "\n"
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        # One write in append mode, so that processes can share the file.
+        with open(self._path, "ab", buffering=0, opener=_private) as file:
+            file.write(line.encode(errors="backslashreplace"))
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

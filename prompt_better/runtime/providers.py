@@ -1,0 +1,95 @@
+"""Hosted endpoints that a user can name in a word: in a `*.prompt.toml`, or with `--engine`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from prompt_better.errors import InputError
+from prompt_better.files import did_you_mean, validated
+from prompt_better.settings import EndpointConfig, OptimizationConfig
+from prompt_better.spec import PromptSpec
+
+OPENROUTER = "openrouter"
+_URLS = {
+    "openai": "https://api.openai.com/v1",
+    "anthropic": "https://api.anthropic.com/v1",
+    OPENROUTER: "https://openrouter.ai/api/v1",
+    "groq": "https://api.groq.com/openai/v1",
+    "together": "https://api.together.xyz/v1",
+    "ollama": "http://localhost:11434/v1",
+    "lmstudio": "http://localhost:1234/v1",
+    "vllm": "http://localhost:8000/v1",
+}
+_DEFAULT_MODELS = {"openai": "gpt-4o-mini", OPENROUTER: "google/gemini-2.5-flash"}
+_HEADERS = {"HTTP-Referer": "OPENROUTER_HTTP_REFERER", "X-Title": "OPENROUTER_APP_TITLE"}
+
+
+def with_engine(
+    config: OptimizationConfig, engine: str, model: str | None, key: str | None
+) -> OptimizationConfig:
+    """The student at that provider. The model and key of another endpoint are left behind."""
+    if engine not in _URLS:
+        raise InputError(
+            f'"{engine}" is not an engine.{did_you_mean(engine, _URLS)} Use {", ".join(_URLS)}.'
+        )
+    student = _endpoint(engine, config.student, model or "", key)
+    return config.model_copy(update={"student": student})
+
+
+def with_own_model(config: OptimizationConfig, specs: Sequence[PromptSpec]) -> OptimizationConfig:
+    """Where the settings name no model, the one on OpenRouter that the prompts name."""
+    if config.student.is_configured or config.student.base_url:
+        return config
+    named = {own_model(spec) for spec in specs}
+    if not named or None in named:
+        return config
+    if len(named) > 1 and not config.student.model:
+        raise InputError("These prompts name different models. Choose one with --prompt.")
+    student = _endpoint(OPENROUTER, config.student, config.student.model or named.pop() or "")
+    return config.model_copy(update={"student": student})
+
+
+def own_model(spec: PromptSpec) -> str | None:
+    about = spec.metadata.model_extra or {}
+    is_hosted = spec.format == "toml" and about["provider"].lower() == OPENROUTER
+    return about["model"] if is_hosted else None
+
+
+def judge_of(config: OptimizationConfig, model: str | None = None) -> EndpointConfig:
+    """The teacher, or else `model` where the student is, or else the student itself."""
+    endpoint = config.teacher or config.student
+    if config.teacher is None and endpoint.provider == OPENROUTER:
+        return _endpoint(OPENROUTER, endpoint, model or "", endpoint.api_key)
+    return endpoint.model_copy(update={"model": model}) if model else endpoint
+
+
+def _endpoint(
+    provider: str, settings: EndpointConfig, model: str, key: str | None = None
+) -> EndpointConfig:
+    variables, prefix = _variables(provider), provider.upper()
+    model = model or variables.get(f"{prefix}_DEFAULT_MODEL") or _DEFAULT_MODELS.get(provider, "")
+    if not model:
+        raise InputError(f"Name a model of {provider} with --model.")
+    allowed = variables.get(f"{prefix}_ALLOWED_MODELS", "").replace(",", " ").split()
+    if allowed and model not in allowed:
+        raise InputError(f'"{model}" is not in {prefix}_ALLOWED_MODELS: {", ".join(allowed)}.')
+    headers = {name: variables[v] for name, v in _HEADERS.items() if variables.get(v)}
+    changes = {
+        "provider": provider,
+        "model": model,
+        "base_url": variables.get(f"{prefix}_BASE_URL") or _URLS[provider],
+        "api_key": key or variables.get(f"{prefix}_API_KEY", ""),
+        "headers": headers if provider == OPENROUTER else {},
+    }
+    return validated(EndpointConfig, dict(settings) | changes, f"A {prefix}_* variable is wrong")
+
+
+def _variables(provider: str) -> Mapping[str, str]:
+    """OpenRouter's may also be in `.env`, which never changes the process's own."""
+    if provider != OPENROUTER or not Path(".env").is_file():
+        return os.environ
+    from dotenv import dotenv_values
+
+    return {name: value or "" for name, value in dotenv_values(".env").items()} | dict(os.environ)

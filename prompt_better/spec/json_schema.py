@@ -1,0 +1,157 @@
+"""JSON Schemas that authors wrote: following their references, and checking values."""
+
+from __future__ import annotations
+
+from functools import cache, cached_property
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    TypeAdapter,
+    ValidationError,
+)
+from typing_extensions import TypedDict
+
+from prompt_better.errors import InputError
+from prompt_better.files import explain, path_of
+
+Schema = dict[str, Any]
+JsonType = Literal["string", "integer", "number", "boolean", "array", "object", "null"]
+JSON_TYPES = get_args(JsonType)
+ANNOTATIONS = frozenset(
+    {"$comment", "$defs", "$id", "$schema", "default", "definitions", "deprecated", "description"}
+    | {"examples", "readOnly", "title", "writeOnly"}
+)
+_LONGEST_CHAIN = 20
+
+
+def _labels_are_text(node: Schema) -> Schema:
+    if node.get("type") == ["string"]:
+        for label in node.get("enum", []):
+            if not isinstance(label, str | None):
+                raise ValueError(f'"enum" holds {label!r}, which is not text. Put it in quotes')
+    return node
+
+
+_Part = Annotated[
+    "_Shape",
+    BeforeValidator(lambda part: {} if isinstance(part, bool | list) else part),
+    AfterValidator(_labels_are_text),
+]
+_Types = Annotated[list[JsonType], BeforeValidator(lambda t: t if isinstance(t, list) else [t])]
+_Shape = TypedDict(
+    "_Shape",
+    {
+        "type": _Types,
+        "properties": dict[str, _Part],
+        "required": list[str],
+        "items": _Part,
+        "enum": list[Any],
+        "description": str,
+        "$ref": str,
+        "$defs": dict[str, _Part],
+        "definitions": dict[str, _Part],
+        "anyOf": list[_Part],
+        "allOf": list[_Part],
+    },
+    total=False,
+)
+
+
+@cache
+def _shape() -> TypeAdapter[Any]:
+    return TypeAdapter(_Part)
+
+
+class AuthoredSchema:
+    """Loading checks only the keywords that we read, because jsonschema is slow."""
+
+    def __init__(self, root: Schema) -> None:
+        try:
+            _shape().validate_python(root, strict=True)
+        except ValidationError as error:
+            raise InputError(explain(error)) from error
+        self.root = root
+
+    def resolve(self, node: Any) -> Schema:
+        """The node with its `$ref` written out."""
+        for _ in range(_LONGEST_CHAIN):
+            if not isinstance(node, dict):
+                return {} if node is True else {"not": {}} if node is False else {"allOf": []}
+            if "$ref" in node:
+                node = self._target(node["$ref"]) | _without(node, "$ref")
+            elif len(node.get("allOf", ())) == 1 and isinstance(node["allOf"][0], dict):
+                node = node["allOf"][0] | _without(node, "allOf")
+            else:
+                return node
+        raise InputError('a "$ref" leads back to itself. Point it at a type.')
+
+    def unwrap(self, node: Any) -> tuple[Schema, bool]:
+        """The resolved node without its null, and whether it had one."""
+        node = self.resolve(node)
+        options = node.get("anyOf", [])
+        if len(options) == 2 and {"type": "null"} in options:
+            other = options[options[0] == {"type": "null"}]
+            return self.resolve(other) | _without(node, "anyOf"), True
+        types, labels = node.get("type"), node.get("enum", ())
+        is_nullable = None in labels
+        if is_nullable:
+            node = node | {"enum": [label for label in labels if label is not None]}
+        if isinstance(types, list):
+            rest = [kind for kind in types if kind != "null"]
+            return node | {"type": rest[0] if len(rest) == 1 else rest}, "null" in types
+        return node, is_nullable
+
+    def check(self) -> None:
+        """Raise unless this is a valid schema in every keyword."""
+        _ = self._validator
+
+    def problem(self, value: Any, part: Schema | None = None) -> tuple[list[Any], str] | None:
+        """Where and how the value breaks the schema, or a part of it."""
+        from jsonschema.exceptions import best_match
+        from referencing.exceptions import Unresolvable
+
+        validator = self._validator if part is None else self._validator.evolve(schema=part)
+        try:
+            error = best_match(validator.iter_errors(value))
+        except Unresolvable as unresolvable:
+            raise _bad_reference(unresolvable.ref) from unresolvable
+        return None if error is None else (list(error.absolute_path), f"{error.message:.200}")
+
+    def complaint(self, value: Any) -> str | None:
+        if found := self.problem(value):
+            return f"{path_of(found[0])}: {found[1]}".removeprefix(": ")
+        return None
+
+    @cached_property
+    def _validator(self) -> Any:
+        from jsonschema import Draft202012Validator, SchemaError
+        from jsonschema.validators import validator_for
+        from referencing import Registry
+
+        kind = validator_for(self.root, default=Draft202012Validator)
+        try:
+            kind.check_schema(self.root)
+        except SchemaError as error:
+            place = path_of(error.absolute_path)
+            raise InputError(f"the JSON Schema is wrong at {place}: {error.message}.") from error
+        # With a registry of its own, it never fetches a reference.
+        return kind(self.root, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
+
+    def _target(self, reference: str) -> Schema:
+        if reference == "#":
+            return self.root
+        match reference.split("/"):
+            case ["#", "$defs" | "definitions" as section, name]:
+                if isinstance(found := self.root.get(section, {}).get(name), dict):
+                    return found
+        raise _bad_reference(reference)
+
+
+def _bad_reference(reference: str) -> InputError:
+    return InputError(f'"$ref": "{reference}" is not found. Point it into this schema\'s "$defs".')
+
+
+def _without(node: Schema, key: str) -> Schema:
+    return {name: value for name, value in node.items() if name != key}
