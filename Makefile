@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-READY := .venv/ready
+EXTRAS ?= local,dev
+READY := .venv/ready-$(EXTRAS)
 
 .PHONY: demo test check schemas constraints
 
@@ -24,5 +25,5 @@ constraints: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[local,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	touch $@

@@ -16,14 +16,22 @@ from pydantic import BaseModel, ValidationError
 
 from prompt_better.errors import InputError, PromptBetterError
 
+MAX_FILE_BYTES = 32 << 20
+MAX_NESTING = 64
+
 Model = TypeVar("Model", bound=BaseModel)
 _PROBLEMS_SHOWN = 5
 _CHARS_PER_ITEM = 16
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     try:
-        return path.read_bytes().decode("utf-8-sig")
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe or a device.
+            content = b"" if size > limit else file.read((size or limit) + 1)
+        if max(size, len(content)) > limit:
+            raise InputError(f"{path}: over the limit of {limit >> 20} MB for such a file.")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: byte {error.start} is not UTF-8. Save it as UTF-8.") from error
     except OSError as error:
@@ -32,14 +40,19 @@ def read_text(path: Path) -> str:
 
 def parse_json(text: str, place: str | Path) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        value = _DECODER.decode(text)
+        if text.count("[") + text.count("{") > MAX_NESTING:
+            _check_nesting(value)
+        return value
     except json.JSONDecodeError as error:
         line = f"line {error.lineno}, " if "\n" in text else ""
         raise InputError(
             f"{place}: not valid JSON at {line}column {error.colno}: {error.msg}."
         ) from error
     except RecursionError as error:
-        raise InputError(f"{place}: the JSON is nested too deeply.") from error
+        raise InputError(
+            f"{place}: nested too deeply; the limit is {MAX_NESTING} levels."
+        ) from error
     except ValueError as error:
         raise InputError(f"{place}: {error}") from error
 
@@ -50,6 +63,20 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         key = first_repeat(key for key, _ in pairs)
         raise ValueError(f'the key "{key}" appears twice. Keep one.')
     return found
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
+
+
+def _check_nesting(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        members = (
+            v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
+        )
+        level = [member for group in members for member in group if isinstance(member, dict | list)]
+    if level:
+        raise RecursionError
 
 
 def first_repeat(names: Iterable[str]) -> str | None:
@@ -164,6 +191,10 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json_document(value))
+
+
+def write_record(path: Path, record: BaseModel) -> None:
+    write_text(path, record.model_dump_json(indent=2) + "\n")
 
 
 def back_up(path: Path) -> Path:

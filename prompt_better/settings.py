@@ -6,10 +6,10 @@ import ipaddress
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from prompt_better.errors import InputError
 from prompt_better.files import read_json, validated
@@ -20,8 +20,33 @@ LOCAL = "local:"
 APPLE = "apple:"
 ROLES = ("student", "teacher")
 
-Effort = Literal["light", "medium", "heavy"]
-JudgeMode = Literal["auto", "always", "never"]
+
+def _joined(urls: Any) -> Any:
+    return ",".join(map(str, urls)) if isinstance(urls, list) else urls
+
+
+def _lower_case(word: Any) -> Any:
+    return word.strip().lower() if isinstance(word, str) else word
+
+
+def _decimal_point(number: Any) -> Any:
+    """For values below 1000 or so, where a comma cannot be grouping digits."""
+    return number.replace(",", ".") if isinstance(number, str) else number
+
+
+def _pairs(columns: Any) -> Any:
+    if isinstance(columns, str):
+        columns = columns.split(",")
+    if not isinstance(columns, list):
+        return columns
+    if not all("=" in str(pair) for pair in columns):
+        raise ValueError("write each as FIELD=COLUMN")
+    return {name.strip(): title.strip() for name, title in (p.split("=", 1) for p in columns)}
+
+
+Effort = Annotated[Literal["light", "medium", "heavy"], BeforeValidator(_lower_case)]
+JudgeMode = Annotated[Literal["auto", "always", "never"], BeforeValidator(_lower_case)]
+Fraction = Annotated[float, BeforeValidator(_decimal_point)]
 
 
 class Endpoint(BaseModel):
@@ -31,30 +56,43 @@ class Endpoint(BaseModel):
 
     model: str = ""
     """The server's name for the model, or `local:` and a hub repository or a GGUF file."""
-    base_url: str = ""
-    """An OpenAI-style endpoint, such as `http://localhost:8080/v1`. Not used by `local:`."""
-    temperature: float = Field(0.2, ge=0, le=2)
+    base_url: Annotated[str, BeforeValidator(_joined, json_schema_input_type=str | list[str])] = ""
+    """An OpenAI-style endpoint, such as `http://localhost:8080/v1`, or a list of equal devices."""
+    temperature: Fraction = Field(0.2, ge=0, le=2)
     """For the student, used only when the prompt's own `config` has none."""
-    eval_temperature: float = Field(0.0, ge=0, le=2)
+    eval_temperature: Fraction = Field(0.0, ge=0, le=2)
     """The teacher's temperature when it grades."""
     max_tokens: int | None = Field(None, ge=1)
     """The reply's cap: 500 for a student whose prompt names none, 1024 for the teacher."""
     context_size: int = Field(4096, ge=256)
     """The window, in tokens, that a prompt and its reply have to fit."""
     timeout_seconds: float = Field(120, gt=0)
-    max_retries: int = Field(4, ge=0)
+    max_retries: int = Field(7, ge=0)
     cpu_threads: int | None = Field(None, ge=1)
     """Threads of a `local:` model. By default, one per physical core."""
+    ray: str | None = None
+    """The address of a Ray cluster on which a `local:` model runs."""
 
     @field_validator("base_url")
     @classmethod
-    def _is_web_address(cls, url: str) -> str:
-        parts = urlsplit(url.strip())
-        if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
-            raise ValueError("should be a URL such as http://localhost:8080/v1")
-        if parts.username or parts.query:
-            raise ValueError("should hold no user, password or query; give a key as a variable")
-        return url.strip().rstrip("/")
+    def _are_web_addresses(cls, joined: str) -> str:
+        urls = [url.strip().rstrip("/") for url in joined.split(",") if url.strip()]
+        for parts in map(urlsplit, urls):
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError("should be a URL such as http://localhost:8080/v1")
+            if parts.username or parts.query:
+                raise ValueError("should hold no user, password or query; give a key as a variable")
+        return ",".join(dict.fromkeys(urls))
+
+    @model_validator(mode="after")
+    def _ray_runs_the_embedded_model(self) -> Self:
+        if self.ray and self.model and not self.is_embedded:
+            raise ValueError(f"Ray runs only a {LOCAL} model")
+        return self
+
+    @property
+    def urls(self) -> list[str]:
+        return self.base_url.split(",")
 
     @property
     def is_embedded(self) -> bool:
@@ -71,13 +109,15 @@ class Endpoint(BaseModel):
     @property
     def is_remote(self) -> bool:
         """Whether calls leave this machine, and so may cost money."""
-        host = urlsplit(self.base_url).hostname or ""
-        if self.is_embedded or self.is_apple or host == "localhost":
-            return False
-        try:
-            return not ipaddress.ip_address(host).is_loopback
-        except ValueError:
-            return True
+        return not (self.is_embedded or self.is_apple or all(map(_is_loopback, self.urls)))
+
+
+def _is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 class EndpointConfig(Endpoint):
@@ -112,7 +152,7 @@ class SettingsFile(BaseModel):
     """How much the search may ask of the student."""
     num_threads: int = Field(6, ge=1, le=256)
     """Calls in flight at once. A `local:` model always takes one."""
-    train_ratio: float = Field(0.8, gt=0, lt=1)
+    train_ratio: Fraction = Field(0.8, gt=0, lt=1)
     """The share of cases that the search may see. The rest are sealed."""
     requires_permission_to_run: bool = True
     """Ask a terminal user before optimizing on a remote endpoint."""
@@ -136,6 +176,8 @@ class SettingsFile(BaseModel):
     """The grader's instructions, for prompts that have none of their own."""
     cache: bool | None = None
     """Reuse replies of finished runs. By default, only those of exactly known weights."""
+    columns: Annotated[dict[str, str], BeforeValidator(_pairs)] = {}
+    """For cases in a table: each field whose column has another name, and that name."""
     evaluator: str | None = None
     optimizer: str | None = None
 

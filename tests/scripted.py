@@ -31,11 +31,15 @@ class ScriptedModel:
 
     def __init__(self, script):
         self.script, self.requests, self.headers = script, [], []
+        self.listing = None
         model = self
 
         class Handler(BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
             disable_nagle_algorithm = True
+
+            def do_GET(self):
+                self.answer(Raw(model.listing, 200 if model.listing else 404))
 
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -47,6 +51,9 @@ class ScriptedModel:
                     return
                 if not isinstance(reply, Raw):
                     reply = completion(reply if isinstance(reply, str) else json.dumps(reply))
+                self.answer(reply)
+
+            def answer(self, reply):
                 is_bytes = isinstance(reply.body, bytes)
                 data = reply.body if is_bytes else json.dumps(reply.body).encode()
                 self.send_response(reply.status)

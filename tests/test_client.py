@@ -1,11 +1,12 @@
 import json
 import socket
 import threading
+import time
 
 import pytest
 
 from tests import pets
-from tests.scripted import Raw, ScriptedModel, failure
+from tests.scripted import Raw, ScriptedModel, completion, failure
 
 VARS = ("--vars", '{"text": "It barks"}')
 
@@ -88,7 +89,7 @@ def test_a_rejected_parameter_is_replaced_once(project):
 
     assert (outcome.code, len(student.requests)) == (0, 5)
     assert student.requests[-1]["max_completion_tokens"] == 40
-    assert outcome.err.count("does not accept") == 2
+    assert outcome.out.count("does not accept") == 2
 
 
 def test_a_key_goes_to_its_own_endpoint_and_nowhere_else(project, monkeypatch):
@@ -118,3 +119,70 @@ def test_a_redirect_is_not_followed(project):
     project.prompt()
     project.serve(lambda body: Raw({}, 307, {"Location": f"{elsewhere.url}/chat/completions"}))
     assert (project.run("run", *VARS).code, elsewhere.requests) == (1, [])
+
+
+def test_calls_that_share_a_window_are_thinned_out(project):
+    project.prompt(cases=pets.cases(12))
+    crowd, room = threading.Barrier(4, timeout=30), threading.Semaphore(2)
+    full = failure(500, "Context size has been exceeded.")
+
+    def shared_window(body):
+        if len(student.requests) <= 4:
+            crowd.wait()
+            return full
+        if not room.acquire(blocking=False):
+            return failure(400, "still too many")
+        time.sleep(0.01)
+        room.release()
+        return pets.truth(body)
+
+    student = project.serve(shared_window)
+
+    report = project.report("evaluate", "--num-threads", 4)
+
+    assert report["outcomes"] == {"answered": 12}
+    assert "fewer run at once" in report["usage"]["student"]["caveats"][0]
+    student.script = lambda body: full
+    assert "overflow" in project.run("run", *VARS).err
+
+
+@pytest.mark.parametrize(("tokens", "is_flagged"), [(2000, True), (7000, False)])
+def test_a_trimmed_prompt_is_flagged(project, tokens, is_flagged):
+    project.prompt(
+        cases=[{"inputs": {"text": "barks " * 5000}, "reference_output": {"label": "dog"}}]
+    )
+    project.serve(
+        lambda b: Raw(completion('{"label": "dog"}').body | {"usage": {"prompt_tokens": tokens}})
+    )
+    assert ("seems to trim" in project.run("evaluate").out) == is_flagged
+
+
+@pytest.mark.parametrize(
+    ("thought", "outcome"),
+    [('{"label": "dog"}', "answered"), ('Maybe {"label": "dog"}', "invalid")],
+)
+def test_an_answer_in_the_reasoning_field_is_flagged(project, thought, outcome):
+    project.prompt(cases=pets.cases(1))
+    project.serve(lambda body: completion("", reasoning_content=thought))
+    report = project.report("evaluate")
+    assert (report["outcomes"], len(report["usage"]["student"]["caveats"])) == (
+        {outcome: 1},
+        outcome == "answered",
+    )
+
+
+def test_a_huge_reply_is_refused(project):
+    project.prompt()
+    student = project.serve(lambda body: "x" * (5 << 20), max_retries=3)
+    assert "limit of 4 MB" in project.run("run", *VARS).err
+    assert len(student.requests) == 1
+
+
+def test_a_server_that_hangs_is_given_up_on(project):
+    project.prompt()
+    released = threading.Event()
+    student = project.serve(lambda body: released.wait(30), max_retries=7, timeout_seconds=0.2)
+    outcome = project.run("run", *VARS)
+    released.set()
+    assert "timeout_seconds" in outcome.err
+    assert len(student.requests) <= 2

@@ -1,4 +1,4 @@
-"""Redraw the tables and the plot of `docs/benchmarks.md`: `python -m benchmarks.optimizers.report`."""
+"""Redraw `docs/benchmarks.md`: `python -m benchmarks.optimizers.report`."""
 
 from __future__ import annotations
 

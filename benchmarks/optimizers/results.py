@@ -8,7 +8,6 @@ from pydantic import BaseModel
 
 from benchmarks.optimizers.proxy import Cost
 
-
 RESULTS = Path(__file__).with_name("results.jsonl")
 STUDENT = "HuggingFaceTB/SmolLM2-360M-Instruct"
 

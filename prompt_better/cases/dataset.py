@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from prompt_better.cases import readers
 from prompt_better.cases.case import Case
+from prompt_better.cases.columnar import HUB, read_columnar
+from prompt_better.cases.spelling import Respell, respeller
 from prompt_better.errors import InputError
 from prompt_better.progress import SILENT, Progress
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.paths import PROMPT_JSON, beside, origin, results_of
 
-_LAYOUTS = ("dataset", "dataset.jsonl", "dataset.csv", "dataset.tsv")
+_LAYOUTS = ("dataset", "dataset.jsonl", "dataset.csv", "dataset.tsv", "dataset.parquet")
 
 
 def prompt_folder(spec: PromptSpec) -> Path:
@@ -34,13 +37,19 @@ def load_cases(
     dataset: Path | None = None,
     prompts_dir: Path | None = None,
     progress: Progress = SILENT,
+    columns: Mapping[str, str] | None = None,
 ) -> list[Case]:
     """The prompt's cases, from `dataset` or else from beside the prompt."""
+    renamed = columns or {}
     sources = find_sources(spec, dataset, prompts_dir)
     places: dict[str, str] = {}
     cases = []
     for source in sources:
-        for place, case in _read(source, spec, progress):
+        found, point_is_decimal = _read(source, spec, renamed, progress)
+        pending = deque(found)
+        respellers = _respellers(spec, [case for _, case in pending], point_is_decimal)
+        while pending:  # Each case as written is let go as soon as it has been typed.
+            place, case = pending.popleft()
             if case.prompt_name not in (None, spec.name):
                 continue
             if case.example_id in places:
@@ -50,6 +59,9 @@ def load_cases(
                 )
             places[case.example_id] = place
             try:
+                for part, name, respell in respellers:
+                    if isinstance(text := getattr(case, part).get(name), str):
+                        getattr(case, part)[name] = respell(text)
                 cases.append(case.fit(spec, specs or {spec.name: spec}))
             except InputError as error:
                 raise InputError(f"{place}: {error}") from error
@@ -58,16 +70,29 @@ def load_cases(
     return cases
 
 
+def _respellers(
+    spec: PromptSpec, cases: Sequence[Case], point_is_decimal: bool
+) -> list[tuple[str, str, Respell]]:
+    found = []
+    for part, fields in (("inputs", spec.inputs), ("reference_output", spec.outputs)):
+        for field in fields:
+            values = (getattr(case, part).get(field.name) for case in cases)
+            texts = [value for value in values if isinstance(value, str)]
+            if respell := respeller(field.type, texts, point_is_decimal=point_is_decimal):
+                found.append((part, field.name, respell))
+    return found
+
+
 def load_examples(path: Path | str) -> list[Case]:
     """Cases as written, from a JSONL file or from a folder and its direct children."""
     root = Path(path)
     if root.is_file():
-        return [case for _, case in readers.read_jsonl(root)]
+        return [case for _, case in readers.read_jsonl(root, None, {})]
     cases = []
     for folder in (root, *sorted(root.glob("*/"))):
         found = list(readers.read_folder(folder, SILENT))
         if (file := folder / "dataset.jsonl").is_file():
-            found += readers.read_jsonl(file)
+            found += readers.read_jsonl(file, None, {})
         name = folder.absolute().name.removesuffix("Prompt") + "Prompt"
         cases += [case.replace(prompt_name=case.prompt_name or name) for _, case in found]
     if not cases:
@@ -77,6 +102,8 @@ def load_examples(path: Path | str) -> list[Case]:
 
 def find_sources(spec: PromptSpec, dataset: Path | None, prompts_dir: Path | None) -> list[Path]:
     """Files of cases and `dataset` folders."""
+    if dataset and _is_on_hub_or_saved(dataset):
+        return [dataset]
     if dataset and not dataset.exists():
         raise InputError(f"{dataset}: no such file or folder. Check --dataset.")
     if dataset and dataset.is_file():
@@ -107,14 +134,26 @@ def find_sources(spec: PromptSpec, dataset: Path | None, prompts_dir: Path | Non
     )
 
 
-def _read(source: Path, spec: PromptSpec, progress: Progress) -> readers.Found:
+def _read(
+    source: Path, spec: PromptSpec, renamed: Mapping[str, str], progress: Progress
+) -> tuple[readers.Found, bool]:
+    """The cases, and whether 1.234 is less than 2 there. Semicolons come with decimal commas."""
+    suffix = source.suffix.lower()
+    if _is_on_hub_or_saved(source) or suffix in (".parquet", ".arrow"):
+        return read_columnar(source, spec, renamed), True
     if source.is_dir():
-        return readers.read_folder(source.parent, progress)
-    match source.suffix.lower():
-        case ".jsonl" | ".ndjson":
-            return readers.read_jsonl(source)
-        case ".json":
-            return readers.read_json_list(source)
-        case ".csv" | ".tsv":
-            return readers.read_table(source, spec)
-    raise InputError(f"{source}: a file of cases ends in .jsonl, .json, .csv or .tsv.")
+        return readers.read_folder(source.parent, progress), True
+    if suffix in (".jsonl", ".ndjson"):
+        return readers.read_jsonl(source, spec, renamed), True
+    if suffix == ".json":
+        return readers.read_json_list(source, spec, renamed), True
+    if suffix in (".csv", ".tsv"):
+        found, delimiter = readers.read_csv(source, spec, renamed)
+        return found, delimiter != ";"
+    raise InputError(
+        f"{source}: a file of cases ends in .jsonl, .json, .csv, .tsv, .parquet or .arrow."
+    )
+
+
+def _is_on_hub_or_saved(source: Path) -> bool:
+    return source.as_posix().startswith(HUB) or (source / "dataset_info.json").is_file()

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from prompt_better.cases.case import Case, GoldenFile, InputFile
+from prompt_better.cases.table import Table, simplified
 from prompt_better.errors import InputError
-from prompt_better.files import did_you_mean, parse_json, read_json, read_text, validated
+from prompt_better.files import parse_json, read_json, read_text, validated
 from prompt_better.progress import Progress
 from prompt_better.spec import PromptSpec
 
 Found = Iterator[tuple[str, Case]]
 
+MAX_CASES = 250_000
+MAX_DATASET_BYTES = 256 << 20
 _DELIMITERS = ",\t;|"
-_CASE_COLUMNS = ("id", "rubric", "history", "ship", "labelled_by")
+_NESTED_KEYS = ("inputs", "reference_output")
 _LINES_ABOVE_HEADER = 20
 
 
@@ -50,114 +53,99 @@ def _json_files(folder: Path) -> list[Path]:
     return [p for p in folder.glob("*") if p.suffix.lower() == ".json" and p.name[0] != "."]
 
 
-def read_jsonl(path: Path) -> Found:
-    # Not splitlines(): JSON strings may hold U+2028 and the like.
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if line.strip():
-            place = f"{path}, line {number}"
-            yield place, _case(parse_json(line, place), f"line-{number}", place)
+def read_jsonl(path: Path, spec: PromptSpec | None, renamed: Mapping[str, str]) -> Found:
+    return _read_records(_lines(path), spec, renamed)
 
 
-def read_json_list(path: Path) -> Found:
-    document = read_json(path)
+def read_json_list(path: Path, spec: PromptSpec, renamed: Mapping[str, str]) -> Found:
+    document = parse_json(read_text(path, MAX_DATASET_BYTES), path)
     if not isinstance(document, list):
         raise InputError(f"{path}: should be a list of cases. For one per line, name it .jsonl.")
-    for number, data in enumerate(document, start=1):
-        place = f"{path}, case {number}"
-        yield place, _case(data, f"case-{number}", place)
+    check_count(path, len(document))
+    records = ((f"{path}, case {n}", f"case-{n}", data) for n, data in enumerate(document, start=1))
+    return _read_records(records, spec, renamed)
 
 
-def _case(data: Any, default_id: str, place: str) -> Case:
+def _lines(path: Path) -> Iterator[tuple[str, str, Any]]:
+    # Not splitlines(): JSON strings may hold U+2028 and the like.
+    text = _dataset_text(path)
+    check_count(path, sum(1 for _ in re.finditer(r"\S.*", text)))
+    for number, line in enumerate(_text_lines(text), start=1):
+        if line.strip():
+            place = f"{path}, line {number}"
+            yield place, f"line-{number}", parse_json(line.rstrip("\n"), place)
+
+
+def check_count(source: Path | str, count: int) -> None:
+    if count > MAX_CASES:
+        raise InputError(f"{source}: over the limit of {MAX_CASES:,} cases. Use a sample.")
+
+
+def _dataset_text(path: Path) -> str:
+    return read_text(path, MAX_DATASET_BYTES).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _text_lines(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
+
+
+def _read_records(
+    records: Iterable[tuple[str, str, Any]], spec: PromptSpec | None, renamed: Mapping[str, str]
+) -> Found:
+    """Each record is a case, or a flat row with a key for each input and output."""
+    tables: dict[tuple[str, ...], Table] = {}
+    for place, default_id, data in records:
+        if spec and isinstance(data, dict) and data.keys().isdisjoint(_NESTED_KEYS):
+            if (header := tuple(data)) not in tables:
+                tables[header] = Table(header, spec, renamed, place)
+            data = tables[header].case(list(data.values()), place)
+        yield place, as_case(data, default_id, place)
+
+
+def as_case(data: Any, default_id: str, place: str) -> Case:
     if isinstance(data, dict) and data.get("id") in (None, ""):
         data["id"] = default_id
     return validated(Case, data, place)
 
 
-def read_table(path: Path, spec: PromptSpec) -> Found:
-    """CSV or TSV, with a column for each input and output."""
-    text = read_text(path)
+def read_csv(path: Path, spec: PromptSpec, renamed: Mapping[str, str]) -> tuple[Found, str]:
+    """The cases of a CSV or TSV file, and its separator."""
+    text = _dataset_text(path)
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
-    delimiter, header_index = _find_header(text, spec)
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
-    columns: dict[tuple[str, str], int] = {}
-    width = count = 0
-    try:
-        for index, row in enumerate(rows):
-            place = f"{path}, line {rows.line_num}"
-            if index == header_index:
-                columns, width = _columns(row, spec, place), len(row)
-            elif index > header_index and any(cell.strip() for cell in row):
-                if any(cell.strip() for cell in row[width:]):
+    titles = {simplified(renamed.get(field.name, field.name)) for field in spec.fields}
+    delimiter, header_index = _find_header(text, titles)
+
+    rows = csv.reader(_text_lines(text), delimiter=delimiter, skipinitialspace=True)
+    check_count(path, sum(map(any, rows)) - header_index - 1)
+
+    def cases() -> Found:
+        rows = csv.reader(
+            _text_lines(text), delimiter=delimiter, skipinitialspace=True, strict=True
+        )
+        try:
+            header = next(islice(rows, header_index, None), [])
+            table = Table(header, spec, renamed, f"{path}, line {max(rows.line_num, 1)}")
+            filled = (row for row in rows if any(map(str.strip, row)) and row != header)
+            for number, row in enumerate(filled, start=1):
+                place = f"{path}, line {rows.line_num}"
+                if any(map(str.strip, row[len(header) :])):
                     raise InputError(
                         f"{place}: more cells than the header has. "
                         f"Put text that holds {delimiter!r} in double quotes."
                     )
-                count += 1
-                cells = {key: row[at] if at < len(row) else "" for key, at in columns.items()}
-                yield place, _case(_row_as_case(cells, spec, place), f"row-{count}", place)
-    except csv.Error as error:
-        raise InputError(f"{path}, line {rows.line_num}: {error}. Check the quotes.") from error
+                yield place, as_case(table.case(row, place), f"row-{number}", place)
+        except csv.Error as error:
+            raise InputError(f"{path}, line {rows.line_num}: {error}. Check the quotes.") from error
+
+    return cases(), delimiter
 
 
-def _simple(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name.casefold())
-
-
-def _find_header(text: str, spec: PromptSpec) -> tuple[str, int]:
-    """The delimiter and the row under which the most of the prompt's fields are named."""
-    wanted = {_simple(field.name) for field in spec.fields}
+def _find_header(text: str, titles: set[str]) -> tuple[str, int]:
+    """The separator and the row under which the most of the prompt's fields are named."""
     best = (0, _DELIMITERS[0], 0)
     for delimiter in _DELIMITERS:
-        rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-        for index, row in zip(range(_LINES_ABOVE_HEADER), rows, strict=False):
-            if (named := len(wanted & set(map(_simple, row)))) > best[0]:
+        rows = csv.reader(_text_lines(text), delimiter=delimiter, skipinitialspace=True)
+        for index, row in enumerate(islice(rows, _LINES_ABOVE_HEADER)):
+            if (named := len(titles & set(map(simplified, row)))) > best[0]:
                 best = (named, delimiter, index)
     return best[1], best[2]
-
-
-def _columns(header: Sequence[str], spec: PromptSpec, place: str) -> dict[tuple[str, str], int]:
-    """Where each input, output and case key stands."""
-    wanted = [("inputs", f.name, not f.optional and f.default is None) for f in spec.inputs]
-    wanted += [("reference_output", field.name, field.scored) for field in spec.outputs]
-    taken = {_simple(field.name) for field in spec.fields}
-    wanted += [("case", name, False) for name in _CASE_COLUMNS if _simple(name) not in taken]
-    columns: dict[tuple[str, str], int] = {}
-    for part, name, is_required in wanted:
-        matches = [at for at, cell in enumerate(header) if cell == name]
-        matches = matches or [
-            at for at, cell in enumerate(header) if _simple(cell) == _simple(name)
-        ]
-        if len(matches) > 1:
-            raise InputError(f'{place}: two columns are named "{name}". Keep one.')
-        if matches and matches[0] in columns.values():
-            raise InputError(f'{place}: "{name}" names two fields. Keep these cases as JSONL.')
-        if matches:
-            columns[part, name] = matches[0]
-        elif is_required:
-            raise InputError(
-                f'{place}: no column is named "{name}".{did_you_mean(name, header)} '
-                f"The header needs: {', '.join(n for _, n, needed in wanted if needed)}."
-            )
-    return columns
-
-
-def _row_as_case(cells: dict[tuple[str, str], str], spec: PromptSpec, place: str) -> dict[str, Any]:
-    case: dict[str, Any] = {"inputs": {}, "reference_output": {}}
-    for field in spec.inputs:
-        cell = cells.get(("inputs", field.name), "")
-        if cell.strip() or not (field.optional or field.default is not None):
-            case["inputs"][field.name] = spec.input_from_text(field.name, cell)
-    for field in spec.outputs:
-        cell = cells.get(("reference_output", field.name), "").strip()
-        if not (cell or field.optional or field.is_array or not field.scored):
-            raise InputError(f'{place}: "{field.name}" is empty. Label the row or remove it.')
-        case["reference_output"][field.name] = cell if cell or field.is_array else None
-    case |= {
-        n: cell.strip() for (part, n), cell in cells.items() if part == "case" and cell.strip()
-    }
-    if "history" in case:
-        case["history"] = parse_json(case["history"], f"{place}, history")
-    if rubric := case.get("rubric"):
-        is_list = rubric.startswith('["')
-        case["rubric"] = parse_json(rubric, f"{place}, rubric") if is_list else rubric.splitlines()
-    return case

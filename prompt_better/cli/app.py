@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from prompt_better.cli import author, generate, inspect, measure, review, testing
+from prompt_better.cli import author, doctor, generate, inspect, measure, review, testing
 from prompt_better.errors import PromptBetterError
 
 app = typer.Typer(
@@ -23,7 +23,7 @@ app = typer.Typer(
 
 _GROUPS = {
     "Start": (author.init, author.generate_golden_truth),
-    "Measure and improve": (measure.run, measure.evaluate, measure.optimize),
+    "Measure and improve": (measure.run, measure.evaluate, measure.optimize, doctor.doctor),
     "Ship": (generate.generate,),
     "Look without a model": (
         inspect.render,

@@ -45,7 +45,8 @@ PROMPT = {
 STUDENT = panel(
     "Student",
     student_model=(str, "The model's name, or local: and a hub repository or GGUF file."),
-    student_base_url=(str, "An OpenAI-style endpoint."),
+    student_base_url=(str, "An OpenAI-style endpoint, or several equal ones with commas between."),
+    student_ray=(str, "A Ray cluster's address, on which a local: model runs.", "--ray"),
     student_api_key=(str, "Its key. PROMPT_BETTER_STUDENT_API_KEY keeps it out of your history."),
     student_temperature=(float, "Overrides the prompt's own temperature."),
 )
@@ -92,6 +93,7 @@ TEACHER = panel(
 SCORING = panel(
     "Cases and scores",
     dataset_file=(Path, "A file or folder of cases, if not those beside the prompt.", "--dataset"),
+    columns=(list[str], "FIELD=COLUMN, where a table names a field otherwise.", "--column"),
     judge=(Literal["auto", "always", "never"], "When the teacher grades. Default: auto."),
     teacher_eval_temperature=(float, "The teacher's temperature when it grades. Default: 0."),
     evaluator=(str, "A plug-in that scores, such as scoring.py:MyEvaluator."),

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from prompt_better.errors import ModelError
 from prompt_better.files import canonical_digest, digest, read_json, validated, write_json
 from prompt_better.models import Reply
+from prompt_better.models.backend import Backend
 from prompt_better.models.reply import Ending
 from prompt_better.settings import LOCAL
 
@@ -124,7 +125,7 @@ class Cassette:
 
 
 @dataclass(frozen=True)
-class RecordingBackend:
+class RecordingBackend(Backend):
     """Answers from the cassette, if there is one, and asks `live` only on a miss."""
 
     cassette: Cassette | None
@@ -133,11 +134,8 @@ class RecordingBackend:
     any_sampling: bool = False
     """Whether a recording that names no sampling settings will do."""
 
-    address = "its endpoint"
-    weights = context_size = None
-
-    def caveats(self, body: dict[str, Any]) -> list[str]:
-        return []
+    address: str = "its endpoint"
+    weights = None
 
     def check(self) -> None:
         pass

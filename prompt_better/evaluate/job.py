@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from prompt_better.cases.readers import MAX_DATASET_BYTES
 from prompt_better.errors import InputError
 from prompt_better.evaluate.evaluator import load_evaluator
 from prompt_better.evaluate.loop import Scorer, grading_rule
 from prompt_better.evaluate.record import Evaluation, summarize
 from prompt_better.evaluate.task import Task, load_tasks
-from prompt_better.files import read_json, validated, write_json
+from prompt_better.files import parse_json, read_text, validated, write_record
 from prompt_better.models import open_models
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import Renderer
@@ -37,7 +38,11 @@ def evaluate_prompt(
 
 def _sealed_part(task: Task) -> Task:
     path = task.results / OPTIMIZE_REPORT
-    ids = set(validated(_SealedIds, read_json(path), path).evalset_ids)
+    ids = set(
+        validated(
+            _SealedIds, parse_json(read_text(path, MAX_DATASET_BYTES), path), path
+        ).evalset_ids
+    )
     cases = [case for case in task.cases if case.example_id in ids]
     if not cases or len(cases) < len(ids):
         raise InputError(f"{path}: its sealed cases are not all in this dataset. Check --dataset.")
@@ -51,6 +56,7 @@ def _evaluate(
     evaluator = load_evaluator(config.evaluator)
     is_graded = grading_rule(config, spec, evaluator, sparing=sealed)
     with open_models(config, task.run_name("evaluate"), progress=progress) as models:
+        task.set_aside(BASELINE_REPORT)
         if models.teacher and any(map(is_graded, cases)):
             models.teacher.check()
         scorer = Scorer(spec, task.specs, config, models, evaluator, is_graded)
@@ -58,6 +64,6 @@ def _evaluate(
         results = scorer.run(Renderer(spec), cases, on_case)
         report = summarize(spec, config.student.model, cases, results)
         report.notes, report.usage = task.notes, models.usage()
-        write_json(task.results / BASELINE_REPORT, report.model_dump(mode="json"))
+        write_record(task.results / BASELINE_REPORT, report)
         models.finish(has_gaps="error" in report.outcomes)
     return report

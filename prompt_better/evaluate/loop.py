@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -15,7 +16,7 @@ from prompt_better.evaluate.judge import Judge
 from prompt_better.evaluate.record import EvaluationResult
 from prompt_better.models import Models
 from prompt_better.models.client import FAILURES_BEFORE_GIVING_UP
-from prompt_better.models.concurrency import map_concurrently
+from prompt_better.models.concurrency import map_groups
 from prompt_better.render import Renderer
 from prompt_better.runtime import Answer, ask
 from prompt_better.settings import OptimizationConfig
@@ -23,21 +24,21 @@ from prompt_better.spec import PromptSpec
 
 
 def run_cases(
-    cases: Sequence[Case],
-    answer: Callable[[Case], Answer],
+    batches: Sequence[tuple[Callable[[Case], Answer], Sequence[Case]]],
     score: Callable[[Case, Answer], EvaluationResult],
     threads: int,
     on_case: Callable[[], None] | None = None,
-) -> list[EvaluationResult]:
-    """Exactly one result for each case, in order."""
+) -> list[list[EvaluationResult]]:
+    """Exactly one result for each case of each batch, in order."""
 
-    def run_one(case: Case) -> EvaluationResult:
+    def run_one(pair: tuple[Callable[[Case], Answer], Case]) -> EvaluationResult:
+        answer, case = pair
         result = score(case, answer(case))
         if on_case:
             on_case()
         return result
 
-    return map_concurrently(run_one, cases, threads)
+    return map_groups(run_one, [[(answer, c) for c in cases] for answer, cases in batches], threads)
 
 
 def result_of(spec: PromptSpec, case: Case, answer: Answer, **scores: Any) -> EvaluationResult:
@@ -78,10 +79,23 @@ class Scorer:
     def run(
         self, renderer: Renderer, cases: Sequence[Case], on_case: Callable[[], None] | None = None
     ) -> list[EvaluationResult]:
-        def answer(case: Case) -> Answer:
-            return ask(self.models.student, renderer, case.inputs, case.turns)
+        return self.run_each([(renderer, cases)], on_case)[0]
 
-        return run_cases(cases, answer, self.score, self.models.threads, on_case)
+    def run_each(
+        self,
+        batches: Sequence[tuple[Renderer, Sequence[Case]]],
+        on_case: Callable[[], None] | None = None,
+    ) -> list[list[EvaluationResult]]:
+        """A prompt's cases stay together for the prefix cache: in turn, or each on its devices."""
+        student, threads = self.models.student, self.models.threads
+
+        def answer(renderer: Renderer, case: Case) -> Answer:
+            return ask(student, renderer, case.inputs, case.turns)
+
+        work = [(partial(answer, renderer), cases) for renderer, cases in batches]
+        if student.devices > 1:
+            return run_cases(work, self.score, threads, on_case)
+        return [run_cases([batch], self.score, threads, on_case)[0] for batch in work]
 
     def score(self, case: Case, answer: Answer) -> EvaluationResult:
         scores: dict[str, Any] = {}

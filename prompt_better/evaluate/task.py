@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from prompt_better.cases import Case, load_cases, results_folder
+from prompt_better.cases.duplicates import describe_duplicates
 from prompt_better.errors import InputError
-from prompt_better.files import first_repeat
+from prompt_better.files import digest, first_repeat
 from prompt_better.progress import Progress
 from prompt_better.render import with_sampling
-from prompt_better.settings import OptimizationConfig
+from prompt_better.settings import OptimizationConfig, cache_dir
 from prompt_better.spec import PromptSpec, select_prompts
 from prompt_better.spec.paths import PROMPT_JSON, optimized_file
 
@@ -32,6 +36,16 @@ class Task:
     def optimized_file(self) -> Path:
         return optimized_file(self.spec.source_path or Path(PROMPT_JSON))
 
+    def writing(self) -> FileLock:
+        """Held while results are written, so that two runs at once leave one run's whole set."""
+        return FileLock(cache_dir() / f"results-{digest(str(self.results.resolve()))[:16]}.lock")
+
+    def set_aside(self, report: str) -> None:
+        """If this run fails, no script can mistake the last one's report for its own."""
+        path = self.results / report
+        with self.writing(), suppress(FileNotFoundError):
+            path.replace(path.with_suffix(".previous.json"))
+
     def run_name(self, command: str) -> list[str]:
         return [command, str((self.spec.source_path or Path(self.spec.name)).resolve())]
 
@@ -43,6 +57,8 @@ def load_tasks(config: OptimizationConfig, progress: Progress) -> list[Task]:
     tasks = []
     for written in chosen:
         spec, notes = with_sampling(written, config)
-        cases = load_cases(spec, specs, config.dataset_file, config.prompts_dir, progress)
-        tasks.append(Task(spec, specs, cases, notes))
+        cases = load_cases(
+            spec, specs, config.dataset_file, config.prompts_dir, progress, config.columns
+        )
+        tasks.append(Task(spec, specs, cases, notes + describe_duplicates(cases)))
     return tasks

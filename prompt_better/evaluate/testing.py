@@ -182,7 +182,9 @@ class _Round:
         ]
 
     def run(self, threads: int, on_case: Callable[[], None], sample: int) -> list[EvaluationResult]:
-        return run_cases(self.cases, partial(self._answer, sample), self._score, threads, on_case)
+        return run_cases(
+            [(partial(self._answer, sample), self.cases)], self._score, threads, on_case
+        )[0]
 
     def _answer(self, sample: int, case: Case) -> Answer:
         try:

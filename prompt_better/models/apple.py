@@ -15,7 +15,7 @@ from uuid import uuid4
 
 from prompt_better.errors import ModelError, PromptBetterError, import_extra
 from prompt_better.models.apple_schema import AppleSchema
-from prompt_better.models.backend import TransientError
+from prompt_better.models.backend import Backend, TransientError
 from prompt_better.models.reply import Ending, Reply
 from prompt_better.render.request import ChatMessage
 from prompt_better.settings import APPLE, EndpointConfig
@@ -34,7 +34,7 @@ _TRANSIENT = r"rate ?limit|concurrent ?requests|timeout"
 _HOPELESS = r"assets ?unavailable|InvalidGenerationSchema|Unsupported(Generation)?Guide"
 
 
-class AppleBackend:
+class AppleBackend(Backend):
     """One generation at a time, each in a fresh session."""
 
     address = APPLE

@@ -9,17 +9,20 @@ from typing import Any
 
 from prompt_better.errors import ModelError
 from prompt_better.files import digest
-from prompt_better.models.backend import Backend, TransientError
+from prompt_better.models.backend import Backend, CrowdedError, TransientError
 from prompt_better.models.budget import Budget
 from prompt_better.models.journal import Journal
+from prompt_better.models.pool import PoolBackend
 from prompt_better.models.reply import Reply, Usage
 from prompt_better.models.streaming import Pieces, StreamingBackend
+from prompt_better.models.throttle import Throttle
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import Request, estimate_tokens
 from prompt_better.settings import EndpointConfig
 
 FAILURES_BEFORE_GIVING_UP = 6
-_FIRST_WAIT, _LONGEST_WAIT = 0.25, 30.0
+_FIRST_WAIT, _LONGEST_WAIT = 0.1, 30.0
+_SHORT_PROMPT, _MOST_CHARS_PER_TOKEN = 4000, 6
 
 
 class Client:
@@ -40,15 +43,15 @@ class Client:
         """An app's client lives long and wants a new draw each time, so it does not remember."""
         self.endpoint, self.role = endpoint, role
         self.usage = Usage()
-        self._backend = backend or open_backend(endpoint, role, progress)
+        self._caveats, self._throttle = _Caveats(self.usage.caveats, progress), Throttle()
+        self._backend = backend or open_backend(endpoint, role, progress, self._caveats)
         self._remembers = remembers
         self._journal, self._budget, self._cache = journal, budget or Budget(), cache
-        self._progress = progress
         self._replies: dict[str, Reply] = {}
         self._in_flight: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._lock = threading.Lock()
         self._closed = threading.Event()
-        self._failures = 0
+        self._failures, self._has_fitted = 0, False
         self._paused_until = self._busy_until = 0.0
 
     @property
@@ -63,6 +66,10 @@ class Client:
             return min(reported, configured)
         return reported or configured
 
+    @property
+    def devices(self) -> int:
+        return self._backend.devices
+
     def check(self) -> None:
         self._backend.check()
 
@@ -75,7 +82,8 @@ class Client:
         body = request.body(self.endpoint.model)
         if not self._remembers:
             return self._ask(body)
-        source = self.weights or [self._backend.address, self.endpoint.model]
+        with self._lock:  # The first look at the weights may download or ask, so only one does.
+            source = self.weights or [self._backend.address, self.endpoint.model]
         key = digest([source, request.body(""), sample])
         with self._lock:
             turn = self._in_flight[key]
@@ -102,6 +110,8 @@ class Client:
         reply = self._replayed(key)
         is_replayed = reply is not None
         reply = reply or self._ask(body)
+        if reply.prompt_tokens:
+            self._check_length(body, reply)
         if reply.ending != "error":
             self._replies[key] = reply
             if self._journal and not is_replayed:
@@ -115,9 +125,7 @@ class Client:
     def _record_conditions(self, body: dict[str, Any]) -> None:
         self.usage.weights, self.usage.context_size = self.weights, self._backend.context_size
         for caveat in self._backend.caveats(body):
-            if caveat not in self.usage.caveats:
-                self.usage.caveats.append(caveat)
-                self._progress.note(caveat)
+            self._caveats.note(caveat)
 
     def _replayed(self, key: str) -> Reply | None:
         if self._journal is None or self._cache is False:
@@ -129,12 +137,14 @@ class Client:
         reply = self._with_retries(body)
         if reply.ending in ("stop", "length") and not reply.prompt_tokens:
             reply.prompt_tokens = sum(estimate_tokens(m["content"]) for m in body["messages"])
-            reply.completion_tokens = estimate_tokens(reply.text)
+            reply.completion_tokens, reply.is_estimated = estimate_tokens(reply.text), True
         with self._lock:
             now = time.monotonic()
             reply.seconds = reply.seconds or now - max(started, self._busy_until)
             self._busy_until = now
-            self._failures = self._failures + 1 if reply.ending == "error" else 0
+            self._has_fitted |= reply.ending not in ("error", "overflow")
+            is_failure = reply.ending == "error" or not self._has_fitted
+            self._failures = self._failures + 1 if is_failure else 0
             if self._failures >= FAILURES_BEFORE_GIVING_UP:
                 raise ModelError(
                     f"The {self.role} at {self._backend.address} failed {self._failures} calls in "
@@ -143,30 +153,74 @@ class Client:
         return reply
 
     def _with_retries(self, body: dict[str, Any]) -> Reply:
-        wait, reason = 0.0, ""
-        for attempt in range(self.endpoint.max_retries + 1):
+        wait, reason, attempts = 0.0, "", 0
+        while attempts <= self.endpoint.max_retries:
             if self._closed.wait(max(wait, self._paused_until - time.monotonic())):
                 raise ModelError(f"The {self.role} was closed.")
-            try:
-                return self._backend.send(body)
-            except TransientError as error:
-                wait, reason = min(_FIRST_WAIT * 2**attempt, _LONGEST_WAIT), str(error)
-                if error.retry_after is not None:  # This holds for every thread.
-                    wait, self._paused_until = 0.0, time.monotonic() + error.retry_after
+            with self._throttle.turn() as is_alone:
+                try:
+                    return self._backend.send(body)
+                except CrowdedError as error:
+                    if is_alone:
+                        return Reply(ending="overflow", text=str(error))
+                    self._throttle.narrow()
+                    self._caveats.note(
+                        f"The {self.role}'s calls share a window, so fewer run at once."
+                    )
+                except TransientError as error:
+                    wait, reason = min(_FIRST_WAIT * 2**attempts, _LONGEST_WAIT), str(error)
+                    attempts += error.weight
+                    if error.retry_after is not None:  # This holds for every thread.
+                        wait, self._paused_until = 0.0, time.monotonic() + error.retry_after
         return Reply(ending="error", text=reason)
 
+    def _check_length(self, body: dict[str, Any], reply: Reply) -> None:
+        """Some servers cut a long prompt and answer anyway. The count is the only clue."""
+        texts = [message["content"] for message in body["messages"]]
+        if sum(map(len, texts)) > max(_SHORT_PROMPT, reply.prompt_tokens * _MOST_CHARS_PER_TOKEN):
+            words = sum(len(text.split()) for text in texts)
+            letters = sum(sum(map(str.isalnum, text)) for text in texts)
+            if max(words, letters / _MOST_CHARS_PER_TOKEN) > reply.prompt_tokens:
+                self._caveats.note(
+                    f"The {self.role} reports far fewer tokens than were sent, so it seems to trim "
+                    "long prompts and its scores cannot be trusted. Run: prompt-better doctor"
+                )
 
-def open_backend(endpoint: EndpointConfig, role: str, progress: Progress) -> Backend:
+
+class _Caveats(Progress):
+    """Says each thing once, and keeps it for the report."""
+
+    def __init__(self, said: list[str], progress: Progress) -> None:
+        self._said, self._progress = said, progress
+
+    def note(self, text: str) -> None:
+        if text not in self._said:
+            self._said.append(text)
+            self._progress.note(text)
+
+
+def open_backend(
+    endpoint: EndpointConfig, role: str, progress: Progress, caveats: Progress | None = None
+) -> Backend:
     if endpoint.provider and endpoint.is_remote and not endpoint.api_key:
         raise ModelError(f"{endpoint.base_url} needs a key. Set {endpoint.key_variable(role)}.")
-    if endpoint.is_apple:
+    caveats = caveats or progress
+    devices: list[Backend]
+    if endpoint.ray:
+        from prompt_better.models.cluster import cluster_devices
+
+        devices = cluster_devices(endpoint, role)
+    elif endpoint.is_apple:
         from prompt_better.models.apple import AppleBackend
 
-        return AppleBackend(endpoint)
-    if endpoint.is_embedded:
+        devices = [AppleBackend(endpoint)]
+    elif endpoint.is_embedded:
         from prompt_better.models.embedded import EmbeddedBackend
 
-        return EmbeddedBackend(endpoint, role, progress)
-    from prompt_better.models.http import HttpBackend
+        devices = [EmbeddedBackend(endpoint, role, progress)]
+    else:
+        from prompt_better.models.http import HttpBackend
 
-    return HttpBackend(endpoint, role, progress)
+        each = (endpoint.model_copy(update={"base_url": url}) for url in endpoint.urls)
+        devices = [HttpBackend(device, role, caveats) for device in each]
+    return devices[0] if len(devices) == 1 else PoolBackend(devices, caveats)

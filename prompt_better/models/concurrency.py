@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -14,23 +15,42 @@ def map_concurrently(
     work: Callable[[Item], Result], items: Sequence[Item], threads: int
 ) -> list[Result]:
     """Results in order. The first error stops new work and is raised once the rest has landed."""
-    if threads == 1 or len(items) < 2:
-        return [work(item) for item in items]
-    results: dict[int, Result] = {}
-    errors: list[BaseException] = []
-    queue = enumerate(items)
+    return map_groups(work, [items], threads)[0]
 
-    def worker() -> None:
+
+def map_groups(
+    work: Callable[[Item], Result], groups: Sequence[Sequence[Item]], threads: int
+) -> list[list[Result]]:
+    """Each thread stays with one group until that is done, and then joins the longest."""
+    threads = min(threads, sum(map(len, groups)))
+    if threads <= 1:
+        return [[work(item) for item in group] for group in groups]
+    results: list[dict[int, Result]] = [{} for _ in groups]
+    queues = [deque(enumerate(group)) for group in groups]
+    errors: list[BaseException] = []
+    lock = threading.Lock()
+
+    def worker(own: int) -> None:
         try:
-            for index, item in queue:
-                if errors:
-                    return
-                results[index] = work(item)
+            while not errors:
+                with lock:
+                    own = (
+                        own
+                        if queues[own]
+                        else max(range(len(queues)), key=lambda n: len(queues[n]))
+                    )
+                    if not queues[own]:
+                        return
+                    index, item = queues[own].popleft()
+                results[own][index] = work(item)
         except BaseException as error:
             errors.append(error)
 
     # Daemons, unlike an executor's threads, do not make an interrupted process wait for them.
-    workers = [threading.Thread(target=worker, daemon=True) for _ in items[:threads]]
+    workers = [
+        threading.Thread(target=worker, args=(n % len(groups),), daemon=True)
+        for n in range(threads)
+    ]
     try:
         for thread in workers:
             thread.start()
@@ -41,4 +61,4 @@ def map_concurrently(
         raise
     if errors:
         raise errors[0]
-    return [results[index] for index in range(len(items))]
+    return [[found[index] for index in range(len(found))] for found in results]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from prompt_better.errors import ModelError, import_extra
+from prompt_better.models.backend import Backend
 from prompt_better.models.http import HttpBackend
 from prompt_better.models.reply import Reply
 from prompt_better.models.weights import file_hash, find_gguf
@@ -48,10 +49,8 @@ def _cores_allowed() -> int | None:
     return allowed if allowed != os.cpu_count() else None
 
 
-class EmbeddedBackend:
+class EmbeddedBackend(Backend):
     """Loads the model at the first request that the journal cannot answer."""
-
-    context_size = None
 
     def __init__(self, endpoint: EndpointConfig, role: str, progress: Progress) -> None:
         self.address = endpoint.model
@@ -71,9 +70,6 @@ class EmbeddedBackend:
 
     def check(self) -> None:
         _ = self.weights
-
-    def caveats(self, body: dict[str, Any]) -> list[str]:
-        return []
 
     def send(self, body: dict[str, Any]) -> Reply:
         with self._lock:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import Any
 
 import httpx2
@@ -13,7 +14,8 @@ import openai
 from pydantic import BaseModel, Field
 
 from prompt_better.errors import ModelError
-from prompt_better.models.backend import TransientError
+from prompt_better.models.backend import Backend, CrowdedError, TimedOutError, TransientError
+from prompt_better.models.limits import OversizedReplyError, cap_reply
 from prompt_better.models.reply import Ending, Reply
 from prompt_better.models.streaming import STREAMED, lines_of, read_events
 from prompt_better.progress import Progress
@@ -28,8 +30,11 @@ _OVERFLOW = re.compile(
 )
 _REFUSAL = re.compile(r"guardrail|content_filter|content_policy|refusal|moderation", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"insufficient_quota|credit_balance_exhausted")
+_UNREACHABLE = (httpx2.ConnectError, httpx2.ConnectTimeout)
 _TRANSIENT = {408, 409, 425, 429}
+_CROWDED = "Context size has been exceeded"
 _LONGEST_WAIT = 120
+_CONNECT_SECONDS = 8
 # What to send in place of a parameter that a server names as unsupported.
 _STAND_INS = {"max_tokens": "max_completion_tokens"} | dict.fromkeys(
     ("temperature", "top_p", "top_k", "stop")
@@ -43,19 +48,22 @@ class _Device(BaseModel):
     context_size: int | None = Field(None, ge=1)
 
 
-class HttpBackend:
+class HttpBackend(Backend):
     def __init__(self, endpoint: EndpointConfig, role: str, progress: Progress) -> None:
         self.address = endpoint.base_url
         self._endpoint, self._role, self._progress = endpoint, role, progress
         self._rejected: set[str] = set()
         self._has_answered = False
-        self._device = None if endpoint.model == BRIDGE_MODEL else _Device()
-        self._device_lock = threading.Lock()
-        self._http = openai.DefaultHttpxClient(follow_redirects=False, trust_env=endpoint.is_remote)
+        self._http = openai.DefaultHttpxClient(
+            follow_redirects=False,
+            trust_env=endpoint.is_remote,
+            headers={"Accept-Encoding": "identity"},
+            event_hooks={"response": [partial(cap_reply, seconds=endpoint.timeout_seconds)]},
+        )
         self._api = openai.OpenAI(
             base_url=endpoint.base_url,
             api_key=endpoint.api_key or "local",
-            timeout=endpoint.timeout_seconds,
+            timeout=httpx2.Timeout(endpoint.timeout_seconds, connect=_CONNECT_SECONDS),
             max_retries=0,
             http_client=self._http,
         )
@@ -65,17 +73,30 @@ class HttpBackend:
 
     @property
     def weights(self) -> str | None:
-        build = self._described().os_build
+        build = self._device.os_build
         return build and f"{BRIDGE_MODEL} {build} window {self.context_size}"
 
     @property
     def context_size(self) -> int | None:
-        return self._described().context_size
+        return self._device.context_size
 
     def caveats(self, body: dict[str, Any]) -> list[str]:
         if self._endpoint.model != BRIDGE_MODEL or self.weights:
             return []
         return [f"{self.address} names no OS build. Other bridges may drop schema or turns."]
+
+    def served_model(self) -> str | None:
+        try:
+            listed = self._listing
+            entries = [e for e in listed if e["id"] == self._endpoint.model] or listed
+            # llama.cpp's id is a path or an alias, so its weights are told apart by their sizes.
+            sizes = [(e.get("meta") or {}).get("size") for e in entries]
+            names = [
+                f"{size} bytes" if size else e["id"] for e, size in zip(entries, sizes, strict=True)
+            ]
+            return self.weights or ", ".join(sorted(names)) or None
+        except (AttributeError, LookupError, TypeError):
+            return None
 
     def check(self) -> None:
         probe = [{"role": "user", "content": "Say OK."}]
@@ -91,14 +112,19 @@ class HttpBackend:
         except openai.APIStatusError as error:
             response = error.response
         except openai.APIConnectionError as error:
-            reason = self._redacted(str(error.__cause__ or error))
-            if isinstance(error.__cause__, httpx2.ConnectError) and not self._has_answered:
+            cause = error.__cause__ or error
+            reason = self._redacted(str(cause))
+            if isinstance(cause, OversizedReplyError):
+                return Reply(ending="error", text=reason)
+            if isinstance(cause, _UNREACHABLE) and not self._has_answered:
                 raise self._unusable(f"{reason}. Start the server, or correct base_url") from None
+            if isinstance(cause, httpx2.TimeoutException):
+                raise TimedOutError(f"{reason}; timeout_seconds sets the wait") from None
             raise TransientError(reason) from None
         self._has_answered = True
         document = _json_object(response.content)
         if response.is_success and document.get("choices") and not document.get("error"):
-            return _read_completion(document)
+            return _read_completion(document, self._note_reasoning_field)
         if response.status_code == 400 and (name := _rejected_parameter(document, sent)):
             self._reject(name)
             return self.send(body)
@@ -116,7 +142,7 @@ class HttpBackend:
             if "event-stream" in response.headers.get("content-type", ""):
                 document = yield from read_events(lines_of(response.iter_bytes()))
             elif (document := _json_object(response.read())).get("choices"):
-                yield _read_completion(document).text
+                yield _read_completion(document, self._note_reasoning_field).text
             else:
                 return None
         except (httpx2.HTTPError, TransientError):
@@ -125,31 +151,40 @@ class HttpBackend:
             response.close()
         if document is None:
             return Reply(ending="error", text="the stream broke off")
-        return _read_completion(document)
+        return _read_completion(document, self._note_reasoning_field)
 
     def close(self) -> None:
         self._http.close()
 
-    def _described(self) -> _Device:
-        """Asks once. A server that cannot be reached is reported by the first real call."""
-        with self._device_lock:
-            if self._device is None:
-                try:
-                    listing = self._api.get("/models", cast_to=httpx2.Response).json()
-                    self._device = _Device.model_validate(listing["data"][0])
-                except (openai.APIError, LookupError, TypeError, ValueError):
-                    self._device = _Device()
-            return self._device
+    @cached_property
+    def _listing(self) -> Any:
+        """Asked once. A server that cannot be reached is reported by the first real call."""
+        try:
+            response = self._api.get("/models", cast_to=httpx2.Response)
+        except openai.APIError:
+            return None
+        return _json_object(response.content).get("data")
+
+    @cached_property
+    def _device(self) -> _Device:
+        if self._endpoint.model == BRIDGE_MODEL:
+            with suppress(LookupError, TypeError, ValueError):
+                return _Device.model_validate(self._listing[0])
+        return _Device()
+
+    def _note_reasoning_field(self) -> None:
+        self._progress.note(
+            f"The {self._role} put answers in its reasoning field; we read them there."
+        )
 
     def _adapted(self, body: dict[str, Any]) -> dict[str, Any]:
         renamed = ((_STAND_INS[k] if k in self._rejected else k, v) for k, v in body.items())
         return {key: value for key, value in renamed if key}
 
     def _reject(self, name: str) -> None:
-        if name not in self._rejected:
-            self._rejected.add(name)
-            outcome = f"sent as {_STAND_INS[name]}" if _STAND_INS[name] else "left out"
-            self._progress.note(f"The {self._role} does not accept {name}, so it is {outcome}.")
+        self._rejected.add(name)
+        outcome = f"sent as {_STAND_INS[name]}" if _STAND_INS[name] else "left out"
+        self._progress.note(f"The {self._role} does not accept {name}, so it is {outcome}.")
 
     def _read_failure(self, response: httpx2.Response, document: dict[str, Any]) -> Reply:
         error = document.get("error")
@@ -161,6 +196,8 @@ class HttpBackend:
         message = details.get("message") or details.get("reason") or text
         reason = f"HTTP {status}: {self._redacted(str(message)):.300}".rstrip(". ")
         wait = _retry_after(response)
+        if _CROWDED in text:
+            raise CrowdedError(reason)
         if _OVERFLOW.search(text):
             return Reply(ending="overflow", text=reason)
         if status not in _TRANSIENT and _REFUSAL.search(text):
@@ -190,14 +227,18 @@ def _json_object(content: bytes) -> dict[str, Any]:
     return document if isinstance(document, dict) else {}
 
 
-def _read_completion(document: dict[str, Any]) -> Reply:
+def _read_completion(document: dict[str, Any], on_reasoning_field: Callable[[], None]) -> Reply:
     try:
         choice, usage = document["choices"][0], document.get("usage") or {}
         message, finish = choice["message"], choice.get("finish_reason")
         if finish == "error":
             raise TransientError("the provider failed while it was answering")
-        # Some servers put a thinking model's constrained answer in the reasoning field.
-        text = message.get("content") or message.get("reasoning_content") or ""
+        text = message.get("content") or ""
+        thought = message.get("reasoning_content") or message.get("reasoning") or ""
+        # Some servers put a thinking model's constrained answer there. Mere thinking is no answer.
+        if not text and finish != "length" and _json_object(thought.encode(errors="replace")):
+            text = thought
+            on_reasoning_field()
         ending: Ending = "length" if finish == "length" else "stop"
         if message.get("refusal") or finish == "content_filter":
             ending, text = "refused", message.get("refusal") or "stopped by a content filter"

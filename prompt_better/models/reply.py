@@ -17,6 +17,8 @@ class Reply(BaseModel):
     prompt_tokens: int = 0
     cached_tokens: int = 0
     completion_tokens: int = 0
+    is_estimated: bool = False
+    """The server gave no token counts, so these are ours."""
     seconds: float = 0.0
     """The time that the model was busy with this call, not counting a wait behind others."""
 
@@ -35,7 +37,7 @@ class Usage(BaseModel):
     context_size: int | None = None
     """The window that the model reported."""
     caveats: list[str] = []
-    """How the calls differed from what an app would send."""
+    """What a reader of the scores should know about how the calls went."""
 
     def add(self, reply: Reply, *, replayed: bool) -> None:
         self.calls += 1

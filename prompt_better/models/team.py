@@ -28,7 +28,14 @@ class Models:
     teacher: Client | None
     journal: Journal
     budget: Budget
-    threads: int
+    num_threads: int
+
+    @property
+    def threads(self) -> int:
+        """A device of a pool, like the embedded model, takes one call at a time."""
+        endpoint = self.student.endpoint
+        is_serial = self.student.devices > 1 or endpoint.is_embedded or endpoint.is_apple
+        return self.student.devices if is_serial else self.num_threads
 
     def finish(self, *, has_gaps: bool) -> None:
         """A run with failed calls can be resumed once. Beyond that, its replies would go stale."""
@@ -56,7 +63,7 @@ def how_to_set(role: str) -> str:
 
 def context_window(endpoint: EndpointConfig) -> int:
     """The window for a plan, which is made before the models are opened."""
-    if not endpoint.is_configured:
+    if endpoint.is_embedded:
         return endpoint.context_size
     with closing(Client(endpoint)) as client:
         return client.context_size
@@ -91,5 +98,5 @@ def open_models(
             teacher=connect(config.teacher, "teacher") if config.teacher else None,
             journal=journal,
             budget=shared_budget,
-            threads=1 if student.is_embedded or student.is_apple else config.num_threads,
+            num_threads=config.num_threads,
         )

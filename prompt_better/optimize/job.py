@@ -11,8 +11,8 @@ from prompt_better.evaluate.job import OPTIMIZE_REPORT
 from prompt_better.evaluate.loop import grading_rule
 from prompt_better.evaluate.record import average, summarize
 from prompt_better.evaluate.task import Task, load_tasks
-from prompt_better.files import back_up, digest, read_text, write_json, write_text
-from prompt_better.models import Budget, BudgetSpent, open_models
+from prompt_better.files import back_up, digest, read_text, write_record, write_text
+from prompt_better.models import Budget, BudgetSpent, context_window, open_models
 from prompt_better.models.team import required
 from prompt_better.optimize.base import DEFAULT, load_optimizer
 from prompt_better.optimize.changes import describe_changes
@@ -73,7 +73,7 @@ class Job:
             spec, task.cases, config.train_ratio, config.seed, task.results / SPLIT
         )
         self._sealed = self._affordable(self._split.sealed)
-        room = room_beside(spec, task.cases, config.student.context_size)
+        room = room_beside(spec, task.cases, context_window(config.student))
         self._problem = Problem(spec, self._split.train, config, room)
         self.plan = self._plan()
 
@@ -83,6 +83,7 @@ class Job:
         task, config = self._task, self._config
         budget = Budget(config.max_calls, config.max_minutes, config.max_total_tokens)
         with open_models(config, task.run_name("optimize"), budget, progress) as models:
+            task.set_aside(OPTIMIZE_REPORT)
             if models.teacher:
                 models.teacher.check()
             scorer = Scorer(task.spec, task.specs, config, models, self._evaluator, self._is_graded)
@@ -101,12 +102,14 @@ class Job:
                 status = "interrupted"
             winner = winner or session.best.spec
             report = self._report(session, winner, test, status)
-            save_spec(winner, task.optimized_file)
-            write_text(task.results / DSPY_STATE, driver.dspy_state(session, winner))
-            self._split.save(task.results / SPLIT)
-            if config.apply:
-                self._apply(winner, report)
-            write_json(task.results / OPTIMIZE_REPORT, report.model_dump(mode="json"))
+            state = driver.dspy_state(session, winner)
+            with task.writing():
+                save_spec(winner, task.optimized_file)
+                write_text(task.results / DSPY_STATE, state)
+                self._split.save(task.results / SPLIT)
+                if config.apply:
+                    self._apply(winner, report)
+                write_record(task.results / OPTIMIZE_REPORT, report)
             if status != "interrupted":
                 models.finish(has_gaps=any(r.outcome == "error" for r in test.before + test.after))
         return report

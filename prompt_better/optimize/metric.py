@@ -49,8 +49,8 @@ class Metric:
                 text = to_json(prediction_to_dict(prediction, self._spec))
                 answer = read_answer(self._spec, Reply(ending="stop", text=text))
             result = self._session.scorer.score(self._case(example), answer)
-        if candidate:
-            self._tally(candidate, result)
+            if candidate:
+                self._tally(candidate, result)
         score = self._session.scorer.merit(result) or 0.0
         return dspy.Prediction(score=score, feedback=_feedback(result)) if pred_name else score
 

@@ -64,8 +64,9 @@ class Variants:
         key = digest([instructions, [str(dict(demo)) for demo in demos]])
         with self._lock:
             if key not in self._known:
-                name = f"trial {len(self._known) + 1}"
-                self._known[key] = Candidate(name, self._spec_for(instructions, demos))
+                spec = self._spec_for(instructions, demos)
+                name = "original" if spec is self.spec else f"trial {len(self._known)}"
+                self._known[key] = Candidate(name, spec)
             return self._known[key]
 
     def _spec_for(self, instructions: str, examples: list[Any]) -> PromptSpec:

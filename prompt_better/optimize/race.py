@@ -49,13 +49,15 @@ class Race:
             end -= 1
         if end == self._seen:
             return False
-        for candidate in self._alive:
-            cases = self._unasked(candidate, end)
-            on_case = self._session.progress.counter(f"Racing: {candidate.name}", len(cases))
-            for result in self._session.scorer.run(candidate.renderer, cases, on_case):
-                self._session.record(candidate, result)
-            self.calls += len(cases)
-            self._session.show()
+        session = self._session
+        batches = [(candidate.renderer, self._unasked(candidate, end)) for candidate in self._alive]
+        calls = sum(len(cases) for _, cases in batches)
+        on_case = session.progress.counter(f"Racing on cases {self._seen + 1} to {end}", calls)
+        block = session.scorer.run_each(batches, on_case)
+        for candidate, results in zip(self._alive, block, strict=True):
+            for result in results:
+                session.record(candidate, result)
+        self.calls += calls
         self._seen = end
         leader = self._leader()
         self._keep([c for c in self._alive if not self._is_hopeless(c, leader)])
@@ -87,6 +89,8 @@ class Race:
         return self._estimate(leader) - self._estimate(candidate) > HOPELESS * spread
 
     def _is_decided(self) -> bool:
+        if self._seen and not self._session.has_usable_reply:
+            return True  # More of the same would tell nothing.
         merits = self._merits(self._leader())
         is_flawless = len(merits) >= 2 * BLOCK and min(merits) >= 1
         return len(self._alive) == 1 or (is_flawless and not self._session.scorer.is_plug_in)

@@ -40,7 +40,7 @@ def run_sealed_test(
     with suppress(BudgetSpent):
         for start in range(0, len(cases), step):
             block = cases[start : start + step]
-            before, after = (scorer.run(renderer, block, on_case) for renderer in renderers)
+            before, after = scorer.run_each([(renderer, block) for renderer in renderers], on_case)
             test.cases += block
             test.before += before
             test.after += [result.model_copy(update={"mode": "optimized_dspy"}) for result in after]

@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Self
 
+from prompt_better.errors import ModelError
 from prompt_better.evaluate import EvaluationResult, Scorer
 from prompt_better.evaluate.record import average
 from prompt_better.optimize.problem import Problem
 from prompt_better.progress import Progress, Standing
 from prompt_better.render import Renderer
 from prompt_better.spec import PromptSpec
+
+PATIENCE = 40
 
 
 @dataclass(eq=False)
@@ -52,12 +55,23 @@ class Session:
         self.best = Candidate("original", problem.spec)
         self.dropped_proposals: Counter[str] = Counter()
         self.notes: list[str] = []
+        self.has_usable_reply = False
+        self._unusable = 0
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # DSPy copies programs, and all the copies share one session.
 
     def record(self, candidate: Candidate, result: EvaluationResult) -> None:
         candidate.results[result.example_id] = result
+        self.has_usable_reply |= result.outcome == "answered"
+        self._unusable += result.outcome != "answered"
+        # A teacher's wording gets its chance, which with DSPy's optimizers comes late.
+        patience = PATIENCE * (1 if self.models.teacher is None else 3)
+        if self._unusable >= patience and not self.has_usable_reply:
+            raise ModelError(
+                f"None of the student's first {patience} replies was usable ({result.problem}). "
+                "To find out why, run: prompt-better doctor"
+            )
         if (merit := self.scorer.merit(result)) is not None:
             candidate.merits[result.example_id] = merit
 

@@ -42,7 +42,9 @@ class StockOptimizer(BaseOptimizer):
             )
         if not problem.shippable:
             raise InputError('DSPy\'s optimizers need cases that are not marked "ship": false.')
-        return Estimate(student_calls=self.student_calls(problem))
+        return Estimate(
+            self.student_calls(problem), teacher_calls=None if self.needs_teacher else 0
+        )
 
     def compile(
         self,

@@ -33,7 +33,7 @@ def span(interval: tuple[float, float], sign: str = "") -> str:
 
 
 def usage_lines(usage: Mapping[str, Usage]) -> list[Text]:
-    return [
+    return [line(caveat, "yellow") for used in usage.values() for caveat in used.caveats] + [
         line(
             f"{role.capitalize()}: {used.calls} calls"
             + (f" ({used.replayed} from the journal)" if used.replayed else "")

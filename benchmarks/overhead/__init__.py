@@ -1,0 +1,1 @@
+"""What `evaluate` itself costs, against a model that costs nothing."""

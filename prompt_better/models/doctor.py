@@ -1,0 +1,186 @@
+"""`doctor`: what an endpoint really does with our requests."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Literal
+
+from pydantic import BaseModel
+
+from prompt_better.errors import ModelError
+from prompt_better.models.client import Client
+from prompt_better.models.reply import Reply
+from prompt_better.models.team import required
+from prompt_better.progress import SILENT, Progress
+from prompt_better.render import Request
+from prompt_better.settings import EndpointConfig, OptimizationConfig
+from prompt_better.spec import PromptConfig, PromptFieldSpec
+from prompt_better.spec.fields import object_schema
+
+# No model would write these unprompted, nor in this order, which is not alphabetical.
+_EXPECTED = {"zebra": "qx7", "apple": "vk2"}
+_TURNS = 8
+_FILLER = " the"  # One token in every vocabulary.
+_PREFILL_TOKENS = 200
+_STATED_WINDOW = re.compile(r"context (?:size|length)(?: is| of)? \(?(\d+)")
+
+
+class Finding(BaseModel):
+    check: str
+    status: Literal["ok", "problem", "unknown"]
+    detail: str
+    fix: str | None = None
+
+
+class Diagnosis(BaseModel):
+    role: str
+    address: str
+    context_size: int | None = None
+    seconds_per_call: float | None = None
+    prompt_tokens_per_second: float | None = None
+    findings: list[Finding] = []
+
+    @property
+    def is_healthy(self) -> bool:
+        return all(finding.status != "problem" for finding in self.findings)
+
+
+def diagnose(config: OptimizationConfig, progress: Progress = SILENT) -> list[Diagnosis]:
+    """One diagnosis for each device of the student and the teacher, in six calls each."""
+    found = []
+    student = required(config.student, "student")
+    for role, endpoint in (("student", student), ("teacher", config.teacher)):
+        if endpoint is None:
+            continue
+        urls = [""] if endpoint.is_embedded or endpoint.is_apple else endpoint.urls
+        for url in urls:
+            progress.step(f"Checking the {role}")
+            device = endpoint.model_copy(update={"base_url": url, "max_retries": 1})
+            found.append(_Examination(device, role, progress).run())
+        if len(urls) > 1:
+            found.append(_diagnose_pool(endpoint, role))
+    return found
+
+
+def _diagnose_pool(endpoint: EndpointConfig, role: str) -> Diagnosis:
+    finding = Finding(check="same model", status="ok", detail="no two devices differ")
+    with closing(Client(endpoint, role)) as client:
+        try:
+            client.check()
+        except ModelError as error:
+            finding = _problem("same model", str(error), "List only equal devices.")
+    return Diagnosis(role=role, address="the pool", findings=[finding])
+
+
+def _problem(check: str, detail: str, fix: str | None) -> Finding:
+    return Finding(check=check, status="problem", detail=detail, fix=fix)
+
+
+class _Examination:
+    def __init__(self, endpoint: EndpointConfig, role: str, progress: Progress) -> None:
+        self._endpoint, self._role = endpoint, role
+        self._client = Client(endpoint, role, progress=progress if endpoint.is_embedded else SILENT)
+        self._result = Diagnosis(role=role, address=endpoint.base_url or endpoint.model)
+
+    def run(self) -> Diagnosis:
+        with closing(self._client):
+            try:
+                self._result.findings.extend(self._findings())
+            except ModelError as error:
+                self._result.findings.append(_problem("answers", str(error), None))
+        return self._result
+
+    def _ask(self, *turns: str, schema: bool = False, max_tokens: int = 1) -> Reply:
+        roles = ("user", "assistant")
+        messages = [{"role": roles[at % 2], "content": text} for at, text in enumerate(turns)]
+        fields = [PromptFieldSpec(name=n, desc="", enum=[value]) for n, value in _EXPECTED.items()]
+        wrapper = {"name": "probe", "strict": True, "schema": object_schema(fields)}
+        sampling = PromptConfig(temperature=0, max_tokens=max_tokens)
+        return self._client.complete(Request(messages, wrapper if schema else None, sampling))
+
+    def _findings(self) -> Iterator[Finding]:
+        first = self._ask("Say OK.")
+        if first.ending not in ("stop", "length"):
+            yield _problem("answers", first.text, "Check the server's log and the model's name.")
+            return
+        yield Finding(check="answers", status="ok", detail=self._endpoint.model)
+        cap = self._endpoint.max_tokens or 200
+        structured = self._ask("Greet me in a few words.", schema=True, max_tokens=cap)
+        yield from _schema_findings(structured)
+        yield self._turns()
+        yield self._window()
+        yield self._speed(structured)
+
+    def _turns(self) -> Finding:
+        """A chat template spends tokens on each turn, so joined turns count as one message does."""
+        texts = ["a"] * (_TURNS + 1)
+        apart, joined = self._ask(*texts), self._ask("\n\n".join(texts))
+        if apart.ending == "error":
+            return _problem("turns", apart.text, "Optimize with --max-demos 0, or change server.")
+        if apart.is_estimated or joined.is_estimated:
+            return Finding(check="turns", status="unknown", detail="it does not count tokens")
+        if apart.prompt_tokens > joined.prompt_tokens + _TURNS // 2:
+            return Finding(check="turns", status="ok", detail="kept apart")
+        fix = "Demos will not work as in your app. Use a server that applies the chat template."
+        return _problem("turns", "joined into one message, or dropped", fix)
+
+    def _window(self) -> Finding:
+        size = self._client.context_size
+        sent = size + size // 8
+        reply = self._ask(_FILLER * sent)
+        if reply.ending == "overflow":
+            stated = _STATED_WINDOW.search(reply.text)
+            window = self._result.context_size = (
+                int(stated[1]) if stated else self._client.usage.context_size
+            )
+            detail = "refused" + (f"; the window is {window:,} tokens" if window else "")
+            if window and window < size:
+                return _problem(
+                    "long prompts", detail, f"Set {self._role}.context_size to {window}."
+                )
+            return Finding(check="long prompts", status="ok", detail=detail)
+        if reply.is_estimated or not reply.prompt_tokens:
+            detail = reply.text if reply.ending == "error" else "it does not count tokens"
+            return Finding(check="long prompts", status="unknown", detail=detail)
+        if reply.prompt_tokens >= sent:
+            detail = f"{sent:,} tokens are read whole, so the window is larger than context_size"
+            return Finding(check="long prompts", status="ok", detail=detail)
+        self._result.context_size = reply.prompt_tokens
+        return _problem(
+            "long prompts",
+            f"{sent:,} tokens were trimmed to {reply.prompt_tokens:,} without an error",
+            f"Make the server's window at least {2 * size:,} (for Ollama, OLLAMA_CONTEXT_LENGTH), "
+            f"or set {self._role}.context_size to {reply.prompt_tokens * 3 // 4}.",
+        )
+
+    def _speed(self, structured: Reply) -> Finding:
+        self._result.seconds_per_call = round(structured.seconds, 3)
+        detail = f"{structured.seconds:.2f} s for a reply of {structured.completion_tokens} tokens"
+        reading = self._ask(" of" * _PREFILL_TOKENS)
+        if reading.prompt_tokens and reading.seconds:
+            rate = (reading.prompt_tokens - reading.cached_tokens) / reading.seconds
+            self._result.prompt_tokens_per_second = round(rate, 1)
+            detail += f"; reads {rate:,.0f} tokens a second"
+        return Finding(check="speed", status="ok", detail=detail)
+
+
+def _schema_findings(reply: Reply) -> Iterator[Finding]:
+    try:
+        output = json.loads(reply.text)
+    except ValueError:
+        output = None
+    if output != _EXPECTED:
+        fix = "Turn on the server's structured output (json_schema), or use one that has it."
+        if reply.ending == "length":
+            fix += " If the model thinks first, raise its max_tokens."
+        yield _problem("schema", f"not enforced; the reply was {reply.text!r:.120}", fix)
+        return
+    yield Finding(check="schema", status="ok", detail="enforced")
+    if list(output) == list(_EXPECTED):
+        yield Finding(check="property order", status="ok", detail="kept")
+    else:
+        fix = "Scores may differ from your app's. Use a server that keeps the declared order."
+        yield _problem("property order", "changed", fix)
