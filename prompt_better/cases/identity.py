@@ -22,5 +22,6 @@ def fold(text: str) -> str:
 
 def input_key(inputs: Mapping[str, Any], history: Sequence[Message] = ()) -> str:
     """Each earlier turn and each input value, folded, one to a line."""
-    texts = [turn.content for turn in history] + [to_text(value) for value in inputs.values()]
+    given = [to_text(value) for value in inputs.values() if value is not None]
+    texts = [turn.content for turn in history] + given
     return "\n".join(map(fold, texts))

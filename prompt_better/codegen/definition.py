@@ -6,9 +6,12 @@ import json
 from typing import Any
 
 from prompt_better.codegen.literals import escape_unprintable
+from prompt_better.codegen.script import dialogue_script
 from prompt_better.codegen.turn import turn_parts
+from prompt_better.codegen.types import walk
 from prompt_better.render.renderer import RenderedDemo, Renderer
 from prompt_better.spec import PromptFieldSpec, PromptSpec
+from prompt_better.spec.fields import FreeFormField
 
 _SAMPLING = {"temperature", "top_p", "top_k", "max_tokens", "stop_sequences"}
 
@@ -23,6 +26,7 @@ def definition(spec: PromptSpec) -> dict[str, Any]:
         "user": turn_parts(spec, with_fixed=spec.layout.instructions == "user"),
         "whole": turn_parts(spec, with_fixed=True),
         "fallback": spec.template.fixed,
+        **({"dialogue": dialogue_script(spec, spec.dialogue)} if spec.dialogue else {}),
         "inputs": [_input(spec, field) for field in spec.inputs],
         "quoted": [field.name for field in spec.outputs if field.quoted],
         "nearest": spec.demos.nearest,
@@ -48,9 +52,13 @@ def definition_lines(spec: PromptSpec) -> list[str]:
 
 
 def _input(spec: PromptSpec, field: PromptFieldSpec) -> dict[str, Any]:
-    described = {"name": field.name, "schema": _without_counts(field).json_schema()}
+    described: dict[str, Any] = {"name": field.name, "schema": _without_counts(field).json_schema()}
+    if any(isinstance(each, FreeFormField) for each in walk([field])):
+        described["schema"] = None
     if field.default is None:
         return described
+    if spec.dialogue:
+        return described | {"default": field.default}
     alone = spec.instructions.replace(prompt="", context=[field])
     defaults = PromptSpec(name=spec.name, instructions=alone, outputs=spec.outputs).read_inputs({})
     return described | {"default": defaults[field.name]}

@@ -155,7 +155,7 @@ SWIFT = Language(
         "swift_member_type": _member_type,
         "swift_raw_block": _raw_block,
     },
-    input_types=_SCALARS | _DATES,
+    input_types=_SCALARS | _DATES | {"object": "PromptJSON"},
     output_types=_SCALARS | dict.fromkeys(_DATES, "String"),
     keywords=_KEYWORDS,
     reserved_types=_RESERVED_TYPES,

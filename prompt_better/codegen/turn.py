@@ -10,7 +10,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from prompt_better.errors import InputError
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.template import Template, label
 
@@ -20,7 +19,7 @@ Part = dict[str, Any]
 def turn_parts(spec: PromptSpec, *, with_fixed: bool) -> list[Part]:
     template = spec.template
     if not isinstance(template, Template):
-        raise InputError(f"{spec.source_path}: only a prompt.json can be compiled. Convert it.")
+        return []  # Its messages are in the definition's `dialogue`.
     first, *rest = template.pieces
     pieces = [template.fixed + template.gap + first if with_fixed else first, *rest]
     written = [{"input" if at % 2 else "text": piece} for at, piece in enumerate(pieces) if piece]

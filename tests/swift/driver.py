@@ -11,7 +11,8 @@ from prompt_better.codegen import LANGUAGES, generate
 from prompt_better.codegen.types import name_types
 from prompt_better.render import with_sampling
 from prompt_better.settings import OptimizationConfig
-from prompt_better.spec import PromptSpec, load_spec
+from prompt_better.spec import PromptSpec, load_spec, save_spec
+from tests.authored_corpus import authored_corpus, write_partials
 from tests.corpus import corpus
 from tests.swift import toolchain
 
@@ -28,19 +29,24 @@ def example(name):
 
 
 @cache
+def authored():
+    with TemporaryDirectory() as root:
+        return authored_corpus(Path(root))
+
+
+@cache
 def specs():
-    """The corpus, then the examples that `App.swift` calls."""
+    """The corpus, the examples that `App.swift` calls, and the TOML and YAML prompts."""
     written = [PromptSpec.model_validate(spec) for spec, _ in corpus()]
-    return [
-        measured(spec) for spec in (*written, example("TicketTriage"), example("TopicClassifier"))
-    ]
+    written += [example("TicketTriage"), example("TopicClassifier")]
+    return [measured(spec) for spec in (*written, *(spec for spec, _, _ in authored()))]
 
 
 def generate_into(folder: Path) -> list[Path]:
+    write_partials(folder / "prompts")
     for index, spec in enumerate(specs()):
-        path = folder / "prompts" / f"{index:02}" / "prompt.json"
-        path.parent.mkdir(parents=True)
-        path.write_text(spec.model_dump_json(exclude_unset=True), encoding="utf-8")
+        name = {"json": "prompt.json", "toml": "p.prompt.toml", "yaml": "p.yaml"}[spec.format]
+        save_spec(spec, folder / "prompts" / f"{index:02}" / name)
     return [change.path for change in generate(folder / "prompts", folder / "Generated")]
 
 

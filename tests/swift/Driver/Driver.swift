@@ -10,6 +10,7 @@ protocol FromJSON {
 }
 
 extension String: FromJSON { init(json: PromptJSON) { self = json.string! } }
+extension PromptJSON: FromJSON { init(json: PromptJSON) { self = json } }
 extension Int: FromJSON { init(json: PromptJSON) { self = json.integer! } }
 extension Double: FromJSON { init(json: PromptJSON) { self = json.number! } }
 extension Bool: FromJSON { init(json: PromptJSON) { self = json.bool! } }
@@ -50,10 +51,9 @@ where Answer.Input: FromJSON {
             request.messages.map {
                 ["role": .string($0.role.rawValue), "content": .string($0.content)]
             }),
-        "schema": [
-            "name": .string(request.schema!.name), "strict": .bool(true),
-            "schema": request.schema!.json,
-        ],
+        "schema": request.schema.map {
+            ["name": .string($0.name), "strict": .bool(true), "schema": $0.json]
+        } ?? .null,
         "temperature": request.sampling.temperature.promptValue,
         "top_p": request.sampling.topP.promptValue,
         "top_k": request.sampling.topK.promptValue,

@@ -1,5 +1,5 @@
 /// A JSON value that keeps the order of its keys, because a model sees that order.
-public enum PromptJSON: Sendable, Equatable {
+public enum PromptJSON: Sendable, Hashable {
     case null
     case bool(Bool)
     case integer(Int)
@@ -8,7 +8,7 @@ public enum PromptJSON: Sendable, Equatable {
     case array([PromptJSON])
     case object([Member])
 
-    public struct Member: Sendable, Equatable {
+    public struct Member: Sendable, Hashable {
         public var key: String
         public var value: PromptJSON
 

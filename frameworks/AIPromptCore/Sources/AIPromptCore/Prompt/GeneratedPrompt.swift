@@ -33,8 +33,8 @@ extension GeneratedPrompt {
         AsyncThrowingStream<(content: GeneratedContent, isLast: Bool), any Error> { updates in
             let task = Task {
                 do {
-                    let whole = try await content(for: input, history: history) { json in
-                        if let part = try? GeneratedContent(json: json) {
+                    let whole = try await content(for: input, history: history) { text in
+                        if let part = try? GeneratedContent(json: definition.json(of: text)) {
                             updates.yield((part, false))
                         }
                     }
@@ -63,14 +63,14 @@ extension GeneratedPrompt {
     public static func request(_ input: Input, history: [ChatRequest.Message] = []) throws
         -> ChatRequest
     {
-        definition.request(try definition.values(input.promptValue), history: history)
+        try definition.request(definition.values(input.promptValue), history: history)
     }
 
     private static func content(
         for input: Input, history: [ChatRequest.Message], onProgress: DeviceModel.Progress?
     ) async throws -> GeneratedContent {
         let values = try definition.values(input.promptValue)
-        let request = definition.request(values, history: history)
+        let request = try definition.request(values, history: history)
         let reply = try await DeviceModel.respond(to: request, onProgress: onProgress)
         return try definition.answer(in: reply, to: values, history: history)
     }

@@ -4,7 +4,7 @@ import FoundationModels
 public struct PromptDefinition: Sendable {
     private struct Input {
         let name: String
-        let shape: Shape
+        let shape: Shape?
         let fallback: PromptJSON
     }
 
@@ -20,12 +20,14 @@ public struct PromptDefinition: Sendable {
         }
     }
 
-    public let schema: ResponseSchema
+    /// Nil if the reply is plain text.
+    public let schema: ResponseSchema?
     public let sampling: Sampling
     private let system: [ChatRequest.Message]
     private let user: [TurnPart]
     private let whole: [TurnPart]
     private let fallback: String
+    private let dialogue: DialogueScript?
     private let inputs: [Input]
     private let quoted: [String]
     private let fixed: [Demo]
@@ -45,8 +47,10 @@ public struct PromptDefinition: Sendable {
 
     private init(_ json: PromptJSON) throws {
         func list(_ value: PromptJSON) -> [PromptJSON] { value.items ?? [] }
-        schema = try ResponseSchema(
-            name: json["schema"]["name"].text, json: json["schema"]["schema"])
+        let sent = json["schema"]
+        schema =
+            sent.isNull ? nil : try ResponseSchema(name: sent["name"].text, json: sent["schema"])
+        dialogue = DialogueScript(json["dialogue"])
         let options = json["sampling"]
         sampling = Sampling(
             temperature: options["temperature"].number, topP: options["top_p"].number,
@@ -58,7 +62,8 @@ public struct PromptDefinition: Sendable {
         fallback = json["fallback"].text
         inputs = try list(json["inputs"]).map {
             Input(
-                name: $0["name"].text, shape: try Shape(jsonSchema: $0["schema"]),
+                name: $0["name"].text,
+                shape: $0["schema"].isNull ? nil : try Shape(jsonSchema: $0["schema"]),
                 fallback: $0["default"])
         }
         quoted = list(json["quoted"]).map(\.text)
@@ -76,13 +81,17 @@ public struct PromptDefinition: Sendable {
 
     /// The whole template as one text. `first` is the value of the first input.
     public func wholeText(first: String, others: [String: String]) -> String {
-        whole.filled(with: values(first: first, others: others))
+        let values = values(first: first, others: others)
+        guard let written = try? dialogue?.messages(values) else {
+            return whole.filled(with: values)
+        }
+        return (written.opening + written.question).map(\.content).joined(separator: "\n\n")
     }
 
     /// The inputs in declared order, checked, with their defaults.
     func values(_ given: PromptJSON) throws(PromptError) -> PromptJSON {
         for input in inputs where !given[input.name].isNull {
-            if let problem = input.shape.problem(with: given[input.name], at: input.name) {
+            if let problem = input.shape?.problem(with: given[input.name], at: input.name) {
                 throw .invalidInput(problem)
             }
         }
@@ -96,13 +105,16 @@ public struct PromptDefinition: Sendable {
         }
     }
 
-    func request(_ values: PromptJSON, history: [ChatRequest.Message]) -> ChatRequest {
+    func request(_ values: PromptJSON, history: [ChatRequest.Message]) throws -> ChatRequest {
         let key = key(values, history)
         let chosen = index.nearest(to: key, count: nearest, vote: vote).reversed().map { pool[$0] }
         let demos = fixed.filter { $0.key != key } + chosen
-        var messages = system + demos.flatMap(\.turns) + history
+        let written = try dialogue?.messages(values)
+        var messages = (written?.opening ?? system) + demos.flatMap(\.turns) + history
         let text = user.filled(with: values)
-        if !text.isEmpty || history.last?.role != .user {
+        if let written {
+            messages += written.question
+        } else if !text.isEmpty || history.last?.role != .user {
             messages.append(.init(.user, text.isEmpty ? fallback : text))
         }
         return ChatRequest(messages: messages, schema: schema, sampling: sampling)
@@ -112,12 +124,22 @@ public struct PromptDefinition: Sendable {
     func answer(in reply: ChatReply, to values: PromptJSON, history: [ChatRequest.Message]) throws
         -> GeneratedContent
     {
-        let json = try PromptJSON(parsing: reply.text.utf8)
-        if let problem = schema.shape.problem(with: json) {
+        let text = self.json(of: reply.text)
+        if dialogue?.textOutput != nil, reply.text.trimmed().isEmpty {
+            throw PromptError.invalidReply("the reply is empty")
+        }
+        let json = try PromptJSON(parsing: text.utf8)
+        if let problem = schema?.shape.problem(with: json) {
             throw PromptError.invalidReply(problem)
         }
         return try GeneratedContent(
             json: onlyQuotes(in: json, of: key(values, history)).description)
+    }
+
+    /// A reply, or the start of one, as JSON. Plain text goes under its output's name.
+    func json(of reply: String) -> String {
+        guard let name = dialogue?.textOutput else { return reply }
+        return PromptJSON.object([.init(name, .string(reply.trimmed()))]).description
     }
 
     private func onlyQuotes(in answer: PromptJSON, of source: CodePoints) -> PromptJSON {

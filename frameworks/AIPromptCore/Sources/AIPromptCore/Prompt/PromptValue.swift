@@ -23,6 +23,10 @@ extension Bool: PromptValue {
     public var promptValue: PromptJSON { .bool(self) }
 }
 
+extension PromptJSON: PromptValue {
+    public var promptValue: PromptJSON { self }
+}
+
 extension Array: PromptValue where Element: PromptValue {
     public var promptValue: PromptJSON { .array(map(\.promptValue)) }
 }
