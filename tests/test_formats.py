@@ -269,6 +269,7 @@ GROWING = "{% set n = namespace(x='ab') %}{% for _ in range(99) %}STEP{% endfor 
         "{{ '{:9999999999}'.format(1) }}",
         "{{ ('a' * 10**6) | replace('a', 'b' * 10**6) }}",
         "{{ ('a' * 10**6).join('b' * 10**6) }}",
+        "{% set l = ['a' * 9999] %}{% for _ in range(99) %}{{ l.extend(l) }}{% endfor %}",
         GROWING.replace("STEP", "{% set n.x = n.x ~ n.x %}"),
         GROWING.replace("STEP", "{% set n.x = [n.x, n.x] %}"),
         GROWING.replace("STEP", "{% set n.x %}{{ n.x }}{{ n.x }}{% endset %}"),
@@ -496,7 +497,7 @@ def plain_pets(body):
         body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties")
     )
     if wanted is None:
-        return answer["label"]
+        return answer if "response_format" in body else answer["label"]
     values = {"value": len(answer["label"]) + (answer["label"] == "dog") * 2, "reasoning": "Hm."}
     return {name: values.get(name, answer["label"]) for name in wanted}
 
@@ -510,12 +511,13 @@ def plain_pets(body):
             "pets.yaml",
             YAML.partition("output_schema")[0].replace("Name the animal.", "Say dog, cat or bird."),
             "text",
-            "bootstrap",
+            "predict",
         ),
+        ("pets.prompt.toml", toml("prompt_ninja.JsonObjectOutput"), "root", "bootstrap"),
         ("pets.prompt.toml", toml("pet_models.Animal"), "label", "chain-of-thought"),
         ("pets.prompt.toml", toml("BigInt"), "value", "predict"),
     ],
-    ids=["schema", "text", "dspy", "class", "integer"],
+    ids=["schema", "text", "labels", "free", "class", "integer"],
 )
 def test_optimize_writes_back_in_the_same_format_with_comments(
     project, name, text, output, optimizer
@@ -524,7 +526,12 @@ def test_optimize_writes_back_in_the_same_format_with_comments(
     path = project.write(f"prompts/{name}", text)
     numbers = {"cat": 3, "bird": 4, "dog": 5}
     cases = [
-        case | {"reference_output": {output: numbers[label] if output == "value" else label}}
+        case
+        | {
+            "reference_output": {
+                output: {"value": numbers[label], "root": {"label": label}}.get(output, label)
+            }
+        }
         for case in pets.cases(24)
         for label in case["reference_output"].values()
     ]
@@ -538,4 +545,5 @@ def test_optimize_writes_back_in_the_same_format_with_comments(
     assert path.read_text().startswith(text.rstrip())
     assert project.report("evaluate", report["optimized_prompt_file"], "--sealed")["accuracy"] == 1
     value = load_prompt(path).run({"text": "It purrs"})
-    assert getattr(value, "label", value) == (3 if output == "value" else "cat")
+    value = value.root["label"] if output == "root" else getattr(value, "label", value)
+    assert value == (3 if output == "value" else "cat")

@@ -151,6 +151,11 @@ def test_openrouter_is_used_only_when_the_settings_name_no_model(project, monkey
         "Bearer router-key",
         "Pets",
     )
+    project.write(
+        "prompts/pets.dataset.jsonl",
+        json.dumps({"inputs": PURRS, "reference_output": {"text": "a cat"}}),
+    )
+    assert project.report("evaluate")["accuracy"] == 1
     monkeypatch.setenv("OPENROUTER_ALLOWED_MODELS", "a,b")
     assert "OPENROUTER_ALLOWED_MODELS" in project.run("run", "-s", "text=x").err
     own = project.serve(lambda body: "a dog")
@@ -159,7 +164,7 @@ def test_openrouter_is_used_only_when_the_settings_name_no_model(project, monkey
     monkeypatch.setenv("OPENAI_BASE_URL", router.url)
     monkeypatch.setenv("OPENAI_API_KEY", "openai-key")
     project.run("run", "-s", "text=x", "-e", "openai", "-m", "big", "-t", 1)
-    assert (router.requests[1]["model"], router.headers[1]["authorization"]) == (
+    assert (router.requests[-1]["model"], router.headers[-1]["authorization"]) == (
         "big",
         "Bearer openai-key",
     )

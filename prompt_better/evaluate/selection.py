@@ -5,11 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 
 from prompt_better.errors import InputError
-from prompt_better.evaluate.suite import SUITE_ENDINGS, prompt_of, tests_of
+from prompt_better.evaluate.suite import prompt_of, tests_of
 from prompt_better.files import did_you_mean
 from prompt_better.spec import PromptSpec, select_prompts
 from prompt_better.spec.checks import PromptTest
 from prompt_better.spec.discovery import ALL, load_each
+from prompt_better.spec.paths import SUITE_ENDINGS
 
 
 def select_tests(

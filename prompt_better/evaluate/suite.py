@@ -15,9 +15,7 @@ from prompt_better.files import did_you_mean, read_text, reworded
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.base import ClosedPart
 from prompt_better.spec.checks import Check, PromptTest
-from prompt_better.spec.paths import SUFFIXES, beside, origin
-
-SUITE_ENDINGS = (".evals.yaml", ".evals.yml")
+from prompt_better.spec.paths import SUFFIXES, suites_of
 
 
 def _as_text(name: Any) -> Any:
@@ -43,9 +41,8 @@ class SuiteFile(ClosedPart):
 
 def tests_of(spec: PromptSpec) -> list[PromptTest]:
     tests = list(spec.tests)
-    for ending in SUITE_ENDINGS if spec.source_path else ():
-        if (path := beside(origin(spec.source_path or Path()), ending)).is_file():
-            tests += read_suite(path)
+    for path in suites_of(spec.source_path) if spec.source_path else ():
+        tests += read_suite(path)
     return distinct(tests)
 
 

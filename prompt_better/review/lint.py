@@ -90,18 +90,12 @@ def lint_spec(spec: PromptSpec, student: Endpoint) -> list[Finding]:
     return [*_variables(spec), *_wording(spec), *_labels(spec.outputs), *_window(spec, student)]
 
 
-def undeclared(spec: PromptSpec) -> list[str]:
-    """Variables that a prompt with declared inputs leaves out."""
-    declared = {field.name for field in spec.instructions.context}
-    return [name for name in spec.placeholders if name not in declared] if declared else []
-
-
 def _variables(spec: PromptSpec) -> Iterator[Finding]:
     declared, used = [field.name for field in spec.instructions.context], spec.placeholders
     if used and not declared:
         yield Finding("PK008", f"Declare the inputs, so that they are checked: {', '.join(used)}.")
         return
-    for name in undeclared(spec):
+    for name in spec.undeclared:
         yield Finding("PK001", f'"{name}" is used but not declared. Declare it.', name)
     for name in declared if spec.dialogue else ():  # prompt.json appends what it does not mention.
         if name not in used:

@@ -5,11 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from prompt_better.errors import InputError, placed
-from prompt_better.evaluate.suite import tests_of
-from prompt_better.render import Renderer
-from prompt_better.review.lint import undeclared
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.discovery import load_each
+from prompt_better.spec.paths import suites_of
 
 
 def check_prompts(target: Path, prompts_dir: Path | None = None) -> dict[Path, str | None]:
@@ -19,27 +17,32 @@ def check_prompts(target: Path, prompts_dir: Path | None = None) -> dict[Path, s
         try:
             if isinstance(loaded, InputError):
                 raise loaded
-            _check(loaded)
+            _check(loaded, path)
             problems[path] = None
         except InputError as error:
             problems[path] = str(error)
     return problems
 
 
-def _check(spec: PromptSpec) -> None:
-    tests = tests_of(spec)
-    if not (tests or spec.dialogue):
-        return
-    with placed(spec.source_path):
-        if spec.dialogue and (names := undeclared(spec)):
-            raise InputError(f'"{names[0]}" is used but not declared. Add it to input_schema.')
-        if (authored := spec.as_authored) and spec.format == "yaml":
-            for schema in filter(
-                None, (authored.dialogue.dialect.schema, authored.contract.schema)
-            ):
+def _check(spec: PromptSpec, path: Path) -> None:
+    if (authored := spec.as_authored) and spec.format == "yaml":
+        with placed(path):
+            if names := spec.undeclared:
+                raise InputError(f'"{names[0]}" is used but not declared. Add it to input_schema.')
+            schemas = authored.dialogue.dialect.schema, authored.contract.schema
+            for schema in filter(None, schemas):
                 schema.check()
+    if suites_of(path):
+        _check_suites(spec, path)
+
+
+def _check_suites(spec: PromptSpec, path: Path) -> None:
+    from prompt_better.evaluate.suite import tests_of
+    from prompt_better.render import Renderer
+
+    tests = [test for test in tests_of(spec) if not test.skip]
+    with placed(path):
         renderer = Renderer(spec)
         for test in tests:
-            if not test.skip:
-                with placed(f'the test "{test.name}"'):
-                    renderer.render(test.inputs)
+            with placed(f'the test "{test.name}"'):
+                renderer.render(test.inputs)

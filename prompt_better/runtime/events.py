@@ -1,4 +1,4 @@
-"""What hooks are told. Each hook has its own thread, so none can touch the caller or another."""
+"""What hooks are told. Each hook has its own thread, so none can hold up or fail a caller."""
 
 from __future__ import annotations
 
@@ -70,8 +70,13 @@ def emit(hooks: Iterable[Hook], event: RunEvent) -> None:
         for hook in hooks:
             key = _identity(hook)
             if key not in _queues:
-                _queues[key] = deque()
-                threading.Thread(target=_serve, args=(hook, _queues[key]), daemon=True).start()
+                queue: deque[_Delivery] = deque()
+                try:
+                    threading.Thread(target=_serve, args=(hook, queue), daemon=True).start()
+                except RuntimeError:  # The process is ending, or has no threads left.
+                    _dropped += 1
+                    continue
+                _queues[key] = queue
             if len(_queues[key]) < QUEUE_SIZE:
                 _queues[key].append((copy_context(), event))
                 continue

@@ -14,7 +14,11 @@ class SpecPart(BaseModel):
     """Immutable, keeps unknown keys, and reads `null` as "not given"."""
 
     model_config = ConfigDict(
-        extra="allow", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
+        defer_build=True,
+        extra="allow",
+        frozen=True,
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
     )
 
     @model_validator(mode="before")
@@ -33,7 +37,9 @@ class SpecPart(BaseModel):
 class ClosedPart(BaseModel):
     """A part of a file in which an unknown key is a slip."""
 
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        defer_build=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -71,7 +71,7 @@ class Catalog:
             return path
         if path := self._by_name.get(reference):
             with suppress(InputError):
-                if self.load(path).name == reference:
+                if reference in (name := self.load(path).name, _as_attribute(name)):
                     return path
         if path := self.paths(refresh=True).get(reference):
             return path
@@ -133,7 +133,7 @@ class Catalog:
     def _named(self, name: str) -> Path:
         specs = {p: spec for p in self.paths().values() if (spec := self._if_valid(p))}
         matches = [path for path, spec in specs.items() if spec.name == name]
-        matches = matches or [p for p, s in specs.items() if re.sub(r"\W", "_", s.name) == name]
+        matches = matches or [p for p, s in specs.items() if _as_attribute(s.name) == name]
         if len(matches) > 1:
             raise self._ambiguous(name, matches)
         if not matches:
@@ -182,6 +182,10 @@ def _is_prompt(folder: Path, name: str) -> bool:
     except OSError:
         return False
     return len(keys) >= 2 and not keys.isdisjoint(_BODY_KEYS)
+
+
+def _as_attribute(name: str) -> str:
+    return re.sub(r"\W", "_", name)
 
 
 def _order(version: str) -> list[int]:

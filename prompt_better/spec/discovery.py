@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +21,7 @@ Loaded = dict[Path, PromptSpec | InputError]
 
 
 def find_prompt_files(prompts_dir: Path | str) -> list[Path]:
-    return sorted(Catalog(prompts_dir).paths().values())
+    return sorted(Catalog(prompts_dir).paths().values(), key=attrgetter("parts"))
 
 
 def load_each(target: Path, prompts_dir: Path | None = None) -> Loaded:
@@ -61,14 +64,35 @@ def load_prompt_specs(prompts_dir: Path | str, *, strict: bool = True) -> dict[s
     return {spec.name if counts[spec.name] == 1 else ids[p]: spec for p, spec in specs.items()}
 
 
+@dataclass(frozen=True)
+class _WithOthers(Mapping[str, PromptSpec]):
+    """A prompt and those of the folder, which are read only if a case's history names one."""
+
+    spec: PromptSpec
+    folder: Path
+
+    @cached_property
+    def _all(self) -> dict[str, PromptSpec]:
+        others = load_prompt_specs(self.folder, strict=False) if self.folder.is_dir() else {}
+        return others | {self.spec.name: self.spec}
+
+    def __getitem__(self, name: str) -> PromptSpec:
+        return self._all[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all)
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+
 def select_prompts(
     prompts_dir: Path, name: str | None
 ) -> tuple[list[PromptSpec], Mapping[str, PromptSpec]]:
     """The prompts that a name, id, path, `ALL` or nothing stands for, and all known prompts."""
     if name and (Path(name).is_file() or name.endswith(SUFFIXES)):
         spec = load_spec(Path(name), root_for(Path(name), prompts_dir))
-        others = load_prompt_specs(prompts_dir, strict=False) if prompts_dir.is_dir() else {}
-        return [spec], others | {spec.name: spec}
+        return [spec], _WithOthers(spec, prompts_dir)
     specs = load_prompt_specs(prompts_dir, strict=name in (None, ALL))
     if name in (None, ALL):
         if not specs:

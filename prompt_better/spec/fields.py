@@ -20,6 +20,7 @@ _SPELLINGS: dict[str, str] = {kind: kind for kind in get_args(Kind)} | {
     "list": "array",
     "date-time": "datetime",
 }
+_PLAIN_KEYS = {"name", "desc", "type", "optional", "default"}
 _FORMATS = {"date": "date", "datetime": "date-time"}
 
 
@@ -66,7 +67,8 @@ class PromptFieldSpec(SpecPart):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if isinstance(self, FreeFormField):
+        is_plain = self.model_fields_set <= _PLAIN_KEYS and self.type != "object"
+        if is_plain or isinstance(self, FreeFormField):
             return self
         kind = self.value_type
         if kind == "array":

@@ -67,12 +67,14 @@ def _shape() -> TypeAdapter[Any]:
 class AuthoredSchema:
     """Loading checks only the keywords that we read, because jsonschema is slow."""
 
-    def __init__(self, root: Schema) -> None:
+    def __init__(self, root: Schema, *, is_ours: bool = False) -> None:
+        self.root, self._is_ours = root, is_ours
+        if is_ours:
+            return
         try:
             _shape().validate_python(root, strict=True)
         except ValidationError as error:
             raise InputError(explain(error)) from error
-        self.root = root
 
     def resolve(self, node: Any) -> Schema:
         """The node with its `$ref` written out."""
@@ -105,7 +107,8 @@ class AuthoredSchema:
 
     def check(self) -> None:
         """Raise unless this is a valid schema in every keyword."""
-        _ = self._validator
+        if not self._is_ours:
+            _ = self._validator
 
     def problem(self, value: Any, part: Schema | None = None) -> tuple[list[Any], str] | None:
         """Where and how the value breaks the schema, or a part of it."""

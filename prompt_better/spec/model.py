@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, Field, InstanceOf, ValidationError, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -101,11 +101,9 @@ class Demos(SpecPart):
         return cls(**keys)
 
 
-_AUTHORS_LAYOUTS = {
-    (place, kind): Layout(instructions=place, describe_fields=kind == "toml")
-    for place in get_args(Place)
-    for kind in ("toml", "yaml")
-}
+@cache
+def _authors_layout(place: Place, kind: Format) -> Layout:
+    return Layout(instructions=place, describe_fields=kind == "toml")
 
 
 @dataclass(frozen=True)
@@ -119,7 +117,12 @@ class Authored:
     @property
     def layout(self) -> Layout:
         """The one that sends the messages as they were written."""
-        return _AUTHORS_LAYOUTS[self.dialogue.home, self.dialogue.dialect.format]
+        return _authors_layout(self.dialogue.home, self.dialogue.dialect.format)
+
+
+def _shared(part: type[SpecPart]) -> Any:
+    """A default that is built once. Pydantic would copy it for every prompt."""
+    return Field(default_factory=cache(part))
 
 
 class PromptSpec(SpecPart):
@@ -129,14 +132,11 @@ class PromptSpec(SpecPart):
     instructions: InstructionsSpec
     outputs: list[PromptFieldSpec] = Field(min_length=1)
     """In the order in which the model writes them."""
-    metadata: PromptMetadata = PromptMetadata()
-    config: PromptConfig = PromptConfig()
-    layout: Layout = Layout()
-    demos: Demos = Demos()
+    metadata: PromptMetadata = _shared(PromptMetadata)
+    config: PromptConfig = _shared(PromptConfig)
+    layout: Layout = _shared(Layout)
+    demos: Demos = _shared(Demos)
     as_authored: SkipJsonSchema[InstanceOf[Authored] | None] = Field(None, exclude=True, repr=False)
-
-    _source_path: Path | None = None
-    _source_text: str | None = None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -188,21 +188,26 @@ class PromptSpec(SpecPart):
     def included_files(self) -> Mapping[Path, object]:
         return self.dialogue.dialect.included_files if self.dialogue else {}
 
+    @cached_property
+    def _source(self) -> tuple[Path | None, str | None]:
+        """Not a private attribute, because Pydantic is slow to set and get those."""
+        return None, None
+
     @property
     def source_path(self) -> Path | None:
-        return self._source_path
+        return self._source[0]
 
     @property
     def source_text(self) -> str | None:
         """The file as it was read, from which a rewrite keeps all that it does not change."""
-        return self._source_text
+        return self._source[1]
 
     def read_from(self, path: Path | None, text: str | None) -> Self:
-        self._source_path, self._source_text = path, text
+        vars(self)["_source"] = path, text
         return self
 
     def replace(self, **changes: Any) -> Self:
-        return super().replace(**changes).read_from(self._source_path, self._source_text)
+        return super().replace(**changes).read_from(*self._source)
 
     def save_to_source(self) -> None:
         from prompt_better.spec.formats import save_spec
@@ -221,6 +226,12 @@ class PromptSpec(SpecPart):
     @property
     def placeholders(self) -> list[str]:
         return sorted(set(self.template.placeholders))
+
+    @property
+    def undeclared(self) -> list[str]:
+        """Variables that a prompt with declared inputs leaves out."""
+        declared = {field.name for field in self.instructions.context}
+        return [name for name in self.placeholders if name not in declared] if declared else []
 
     @cached_property
     def inputs(self) -> list[PromptFieldSpec]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -12,17 +13,18 @@ RESULTS = "results"
 OPTIMIZED = "optimized-prompt"
 TOML_SUFFIX = ".prompt.toml"
 YAML_SUFFIXES = (".yaml", ".yml")
+SUITE_ENDINGS = (".evals.yaml", ".evals.yml")
 SUFFIXES = (TOML_SUFFIX, ".toml", *YAML_SUFFIXES, ".json")
 
 
 def split_name(name: str) -> tuple[str, str]:
     """`triage.prompt.toml` gives `triage` and `.prompt.toml`."""
-    suffix = next((suffix for suffix in SUFFIXES if name.endswith(suffix)), "")
-    return name.removesuffix(suffix), suffix
+    suffix = next((suffix for suffix in SUFFIXES if name.lower().endswith(suffix)), "")
+    return name[: len(name) - len(suffix)], suffix
 
 
 def format_of(path: Path) -> Format:
-    name = path.name
+    name = path.name.lower()
     return "toml" if name.endswith(".toml") else "yaml" if name.endswith(YAML_SUFFIXES) else "json"
 
 
@@ -39,6 +41,12 @@ def origin(path: Path) -> Path:
     if format_of(path) == "json":
         return folder.parent / PROMPT_JSON if folder.name == RESULTS else path
     return folder.parents[1] / (folder.name + suffix) if folder.parent.name == RESULTS else path
+
+
+def suites_of(path: Path) -> list[Path]:
+    """The files of tests beside a prompt."""
+    stem = split_name(str(origin(path)))[0]
+    return [Path(stem + end) for end in SUITE_ENDINGS if os.access(stem + end, os.F_OK)]
 
 
 def results_of(path: Path) -> Path:

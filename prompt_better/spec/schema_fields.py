@@ -40,8 +40,7 @@ class SchemaFields:
             "name": name,
             "desc": node.get("description", ""),
             "optional": is_nullable or not (is_required or has_stand_in),
-            "default": default,
-        }
+        } | ({} if default is None else {"default": default})
         if shape := self._shape(node):
             try:
                 return PromptFieldSpec(**keys, **shape)
@@ -76,7 +75,7 @@ class SchemaFields:
             self._uses(node, "enum", "const")
             return {"type": kind, "enum": labels}
         self._uses(node, "minimum", "maximum")
-        return {"type": kind, "minimum": node.get("minimum"), "maximum": node.get("maximum")}
+        return {"type": kind} | {key: node[key] for key in ("minimum", "maximum") if key in node}
 
     def _uses(self, node: Schema, *keywords: str) -> None:
         self.is_exact &= not node.keys() - ANNOTATIONS - {"type", *keywords}

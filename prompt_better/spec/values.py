@@ -59,7 +59,10 @@ class Record(dict[str, Any]):
 
 def as_data(value: Any) -> Any:
     """Any Python value as JSON data."""
-    return value if type(value) in _SCALARS else to_jsonable_python(value, fallback=_as_data)
+    try:
+        return value if type(value) in _SCALARS else to_jsonable_python(value, fallback=_as_data)
+    except ValueError:  # Bytes that are not text, or a value that holds itself.
+        return str(value)
 
 
 def _as_data(value: Any) -> Any:

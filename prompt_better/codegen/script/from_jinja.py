@@ -56,11 +56,11 @@ class _Compiler:
             case nodes.Assign(target=nodes.Name(name=name)):
                 yield ["set", name, self._value(node.node)]
             case nodes.Include(template=nodes.Const(), with_context=True):
-                if name := literal_target(node, self._partials):
-                    with placed(f"in {name}"):
+                if file := literal_target(node, self._partials):
+                    with placed(f"in {file}"):
                         yield [
                             "scope",
-                            jinja_block(self._partials.find(name) or "", self._partials),
+                            jinja_block(self._partials.find(file) or "", self._partials),
                         ]
             case _:
                 raise self._refusal(node, "this tag")

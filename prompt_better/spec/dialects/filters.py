@@ -28,6 +28,11 @@ class Variable:
     description: str
     default: Any = None
 
+    def field(self) -> PromptFieldSpec:
+        default = {} if self.default is None else {"default": as_data(self.default)}
+        keys = {"name": self.name, "desc": self.description, "optional": not self.required}
+        return self.type.field(**keys, **default)
+
     def read(self, value: Any) -> Any:
         try:
             return self.type.read(value)
@@ -46,12 +51,7 @@ class FilterDialect:
 
     @cached_property
     def fields(self) -> list[PromptFieldSpec]:
-        return [
-            v.type.field(
-                name=v.name, desc=v.description, optional=not v.required, default=as_data(v.default)
-            )
-            for v in self.variables.values()
-        ]
+        return [variable.field() for variable in self.variables.values()]
 
     def bind(self, values: Mapping[str, Any]) -> dict[str, Any]:
         for name in values:

@@ -42,7 +42,11 @@ class InputSchema:
             or "$schema" in written
             or written.get("type") in JSON_TYPES
         )
-        self.schema = AuthoredSchema(written if is_json_schema else _from_type_strings(written))
+        self.schema = (
+            AuthoredSchema(written)
+            if is_json_schema
+            else AuthoredSchema(_from_type_strings(written), is_ours=True)
+        )
         self.fields: list[PromptFieldSpec] = SchemaFields(self.schema).fields
         self._readers: dict[int, tuple[Any, Reader]] = {}
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any, cast
 
@@ -21,23 +23,34 @@ from prompt_better.spec.dialogue import Fill
 
 MAX_CHARS = 8_000_000
 MAX_STEPS = 400_000
+MAX_SECONDS = 10
 _CHARS_PER_STEP = 100
 _MAX_BITS = 10_000
 # These make a result as large as a number or a text that they are given.
 _PADDING = {"batch", "center", "expandtabs", "indent", "ljust", "rjust", "slice", "to_bytes"}
 _PADDING |= {"round", "tojson", "zfill"}
 _WEAVING = {"join", "replace", "translate", "urlize", "wordwrap"}
+_GROWING = {"append", "extend", "insert", "setdefault", "update"}
 _FORMATTING = {"format", "format_map", "strftime"}
 _WIDE_FORMAT = re.compile(r"%[^a-zA-Z%]*(?:\d{5}|\*)|\{[^{}]*:[^{}]*(?:\d{5}|\{)")
 
-_steps_left: ContextVar[list[int]] = ContextVar("steps_left")
+
+@dataclass
+class _Allowance:
+    steps: int
+    deadline: float
+    """For steps that are few but slow, such as searching a long list."""
+
+
+_allowance: ContextVar[_Allowance] = ContextVar("allowance")
 
 
 def _spend(steps: int) -> None:
-    left = _steps_left.get()  # Unset while compiling, so Jinja folds no constant that is guarded.
-    left[0] -= steps
-    if left[0] < 0:
-        raise InputError(f"the template was stopped after {MAX_STEPS:,} steps. Shorten its loops.")
+    left = _allowance.get()  # Unset while compiling, so Jinja folds no constant that is guarded.
+    left.steps -= steps
+    if left.steps < 0 or time.monotonic() > left.deadline:
+        limit = f"{MAX_STEPS:,} steps" if left.steps < 0 else f"{MAX_SECONDS} seconds"
+        raise InputError(f"the template was stopped after {limit}. Shorten its loops.")
 
 
 def _allow(chars: int) -> None:
@@ -139,7 +152,7 @@ class Sandbox(SandboxedEnvironment):
         shared = dict(self.globals)
 
         def fill(values: Mapping[str, Any]) -> str:
-            _steps_left.set([MAX_STEPS])
+            token = _allowance.set(_Allowance(MAX_STEPS, time.monotonic() + MAX_SECONDS))
             try:
                 context = template.new_context({**shared, **values}, shared=True)
                 return self.concat(template.root_render_func(context))
@@ -154,7 +167,7 @@ class Sandbox(SandboxedEnvironment):
             except Exception as error:
                 raise InputError(f"the template failed: {error}".rstrip(".") + ".") from error
             finally:
-                _steps_left.set([0])
+                _allowance.reset(token)
 
         return fill
 
@@ -180,10 +193,11 @@ class Sandbox(SandboxedEnvironment):
         subject = getattr(getattr(__obj, "__wrapped__", __obj), "__self__", None)
         given = [*arguments, *(v for k, v in keywords.items() if not k.startswith("_"))]
         _spend(4)
-        _foresee(str(getattr(__obj, "__name__", "")), subject, given)
+        name = str(getattr(__obj, "__name__", ""))
+        _foresee(name, subject, given)
         result = super().call(__context, __obj, *arguments, **keywords)
-        if isinstance(subject, list | dict):  # It may have grown in place.
-            _weighed(subject)
+        if name in _GROWING:
+            _allow(weight(subject, MAX_CHARS))
         return _weighed(result)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -13,6 +14,7 @@ from prompt_better.spec.dialects.partials import DEEPEST, Partials
 from prompt_better.spec.dialects.sandbox import Sandbox
 
 _REFERENCES = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
+_MAY_REFER = re.compile("include|import|extends")
 
 
 @cache
@@ -33,7 +35,7 @@ def survey(
         raise TemplateError("line 1: it is nested too deeply.") from error
     included: set[str] = set()
     seen: set[str] = set()
-    for reference in tree.find_all(_REFERENCES):
+    for reference in tree.find_all(_REFERENCES) if _MAY_REFER.search(template) else ():
         with _at(f"line {reference.lineno}: "):
             name = literal_target(reference, partials)
             if name is None or name in seen:

@@ -50,6 +50,6 @@ def save_spec(spec: PromptSpec, path: Path) -> None:
 
 def checked_format(path: Path) -> Format:
     kind = format_of(path)
-    if kind == "toml" and not path.name.endswith(TOML_SUFFIX):
+    if kind == "toml" and not path.name.lower().endswith(TOML_SUFFIX):
         raise InputError(f"{path}: a prompt in TOML has to end in {TOML_SUFFIX}. Rename it.")
     return kind

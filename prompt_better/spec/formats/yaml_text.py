@@ -15,6 +15,10 @@ from prompt_better.spec.formats.patch import patched, rewrite
 _MOST_EXPANDED = 10_000_000
 _ONE_LINE = 1_000_000
 _WORDS = re.compile(r"[^\W\d_][\w .,'?!()/-]*[\w.?!)]")
+_ADVICE = {
+    "unhashable key": " Put a template that starts with {{ in quotes.",
+    "cannot start any token": " Indent with spaces, and put text with % @ or ` in quotes.",
+}
 _KEYWORDS = {"yes", "no", "on", "off", "true", "false", "null"}
 
 
@@ -35,8 +39,7 @@ def parse_yaml(text: str) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        is_tag = "unhashable key" in str(error.problem)
-        advice = " Put a template that starts with {{ in quotes." if is_tag else ""
+        advice = next((text for words, text in _ADVICE.items() if words in str(error.problem)), "")
         raise InputError(f"not valid YAML{place}: {error.problem}.{advice}") from error
     except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
         raise InputError(f"not valid YAML: {' '.join(str(error).split())}.") from error
