@@ -10,6 +10,7 @@ import pytest
 from prompt_better.models import Client, context_window
 from prompt_better.render import Renderer
 from prompt_better.settings import EndpointConfig
+from tests import parity
 from tests.corpus import LABEL, TEXT, corpus, field, prompt
 from tests.swift import driver, needs_swift
 
@@ -140,7 +141,7 @@ def inlined(schema, definitions):
 @needs_swift
 def test_apple_is_given_the_turns_and_schema_that_an_app_gives(sdk):
     for index, (_, cases) in enumerate(corpus()):
-        spec, inputs = driver.specs()[index], cases[-1]["inputs"]
+        spec, inputs = parity.specs()[index], cases[-1]["inputs"]
         greedy = spec.replace(config=spec.config.replace(temperature=0))
         with closing(Client(EndpointConfig(model="apple:"))) as client:
             client.complete(Renderer(greedy).render(inputs))

@@ -6,6 +6,7 @@ import random
 import pytest
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
+from tests import parity
 from tests.swift import driver, needs_swift
 from tests.swift.driver import to_bridge
 
@@ -236,7 +237,7 @@ def test_a_malformed_or_oversized_request_gets_a_4xx():
 def test_no_damaged_body_stops_the_bridge():
     rng, bodies = random.Random(1), []
     whole = json.dumps(
-        guided(driver.specs()[0].to_json_schema()["schema"], top_k=3, stop=["é"])
+        guided(parity.specs()[0].to_json_schema()["schema"], top_k=3, stop=["é"])
     ).encode()
     for _ in range(400):
         at = rng.randrange(len(whole))

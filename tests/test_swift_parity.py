@@ -5,11 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from prompt_better.models import Reply
-from prompt_better.render import Renderer
-from prompt_better.runtime import ask
-from prompt_better.spec import Message
-from tests.corpus import corpus
+from tests import parity
 from tests.swift import driver, needs_swift, toolchain
 
 pytestmark = needs_swift
@@ -24,32 +20,16 @@ class Pair:
     bridge: dict
 
 
-@dataclass
-class Saying:
-    text: str
-
-    def complete(self, request, sample=0):
-        return Reply(ending="stop", text=self.text)
-
-
 @pytest.fixture(scope="module")
 def pairs():
     expected, commands = [], []
-    for index, (_, cases) in enumerate(corpus()):
-        renderer = Renderer(spec := driver.specs()[index])
-        for case in cases:
-            history = [Message(**turn) for turn in case["history"]]
-            body = renderer.render(case["inputs"], history).body("m")
-            output = spec.read_reference(case["output"])
-            if "things" in output:
-                output["things"] += case["inputs"]["text"].upper().split()
-            script = {"snapshots": [json.dumps(output)]}
-            answer = ask(Saying(json.dumps(output)), renderer, case["inputs"], history).output
-            expected.append((spec.name, body, answer))
-            commands += [
-                case | {"prompt": index, "script": script},
-                driver.to_bridge(body, script=script),
-            ]
+    for exchange in parity.json_exchanges():
+        script = {"snapshots": [exchange.reply]}
+        expected.append((parity.specs()[exchange.prompt].name, exchange.body, exchange.answer))
+        commands += [
+            exchange.command | {"script": script},
+            driver.to_bridge(exchange.body, script=script),
+        ]
     outcomes = driver.run(*commands)
     assert [outcome["error"] for outcome in outcomes if outcome["error"]] == []
     return [
@@ -64,9 +44,7 @@ def test_messages_demos_schema_and_options_equal_pythons(pairs):
         sent = pair.app["result"]
         assert sent["messages"] == pair.body["messages"], pair.name
         schema = pair.body["response_format"]["json_schema"]
-        assert json.loads(json.dumps(sent["schema"]), object_pairs_hook=list) == json.loads(
-            json.dumps(schema), object_pairs_hook=list
-        )
+        assert parity.in_order(sent["schema"]) == parity.in_order(schema)
         for option in ("temperature", "top_p", "top_k", "max_tokens"):
             assert sent[option] == pair.body.get(option)
         assert sent["stop"] == pair.body.get("stop", [])
@@ -116,7 +94,7 @@ def without(schema, *keys):
 def test_the_macros_describe_the_schema_that_is_sent(pairs):
     sent = {pair.name: pair.app["calls"][0]["schema"] for pair in pairs}
     described = driver.run(*({"prompt": index, "describe": True} for index in range(len(sent))))
-    for spec, outcome in zip(driver.specs(), described, strict=False):
+    for spec, outcome in zip(parity.specs(), described, strict=False):
         constants = [outcome["result"][key] for key in ("name", "fingerprint", "template")]
         assert constants == [spec.name, spec.fingerprint, spec.instructions.prompt]
         assert without(outcome["result"]["schema"], "title") == without(
@@ -135,8 +113,8 @@ def test_the_macros_describe_the_schema_that_is_sent(pairs):
 
 
 def test_it_compiles_in_an_app_that_defaults_to_the_main_actor(tmp_path):
-    files = driver.generate_into(tmp_path)
-    assert len(files) == len(driver.specs())
+    files = parity.generate_into(tmp_path)
+    assert len(files) == len(parity.specs())
     toolchain.swiftc(
         "-typecheck",
         toolchain.STRICT,

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from prompt_better.render import Renderer
+from tests import parity
 from tests.corpus import corpus
 from tests.swift import driver, needs_swift
 
@@ -34,7 +35,7 @@ def test_a_cancelled_call_ends_as_one():
 
 
 def test_prewarming_loads_the_instructions():
-    system = Renderer(driver.example("TicketTriage")).system
+    system = Renderer(parity.example("TicketTriage")).system
     assert app("prewarm")["result"] == [{"prewarm": [["system", system]]}]
 
 
@@ -83,7 +84,7 @@ def test_a_reply_that_breaks_the_schema_is_an_error(reply, problem):
 def test_an_input_that_python_would_refuse_is_refused(change):
     inputs = corpus()[0][1][0]["inputs"] | change
     with pytest.raises(ValueError, match=next(iter(change))):
-        driver.specs()[0].read_inputs(inputs)
+        parity.specs()[0].read_inputs(inputs)
     (outcome,) = driver.run({"prompt": 0, "inputs": inputs})
     assert outcome["error"].startswith(f'invalidInput("{next(iter(change))} cannot be')
     assert outcome["calls"] == []
@@ -99,7 +100,7 @@ def test_dates_are_spelled_in_their_time_zone():
 def test_the_session_controller_opens_with_the_measured_request_and_carries_it_over():
     reply = '{"topic": "sports"}'
     opened, continued = app("controller", snapshots=[reply])["calls"]
-    request = Renderer(driver.example("TopicClassifier")).render({"text": "Goal!"})
+    request = Renderer(parity.example("TopicClassifier")).render({"text": "Goal!"})
     assert opened["turns"] == [[turn["role"], turn["content"]] for turn in request.messages]
     assert continued["turns"][:-1] == [*opened["turns"], ["assistant", reply]]
 
@@ -120,7 +121,7 @@ def test_the_session_controllers_errors():
 
 
 def test_build_system_prompt_is_the_whole_template():
-    assert app("whole text")["result"] == driver.example("TicketTriage").build_instructions(
+    assert app("whole text")["result"] == parity.example("TicketTriage").build_instructions(
         {"text": "Hello"}
     )
 

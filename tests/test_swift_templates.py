@@ -2,43 +2,29 @@
 
 import pytest
 
-from prompt_better.render import Renderer
-from prompt_better.spec import Message
+from tests import parity
 from tests.formats import YAML, toml, with_classes
 from tests.swift import driver, needs_swift
 
 
 @needs_swift
 def test_the_request_and_the_answer_equal_pythons():
-    expected, commands = [], []
-    first = len(driver.specs()) - len(driver.authored())
-    for index, (_, cases, output) in enumerate(driver.authored(), first):
-        spec = driver.specs()[index]
-        script = {"snapshots": [f" {spec.reply_text(output)}\n"]}
-        for number, inputs in enumerate(cases):
-            history = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes?"}]
-            history = history[: 2 * (number % 5 == 4)]
-            request = Renderer(spec).render(inputs, [Message(**turn) for turn in history])
-            expected.append((request, output))
-            commands.append(
-                {"prompt": index, "inputs": inputs, "history": history, "script": script}
-            )
+    exchanges = parity.authored_exchanges()
 
-    outcomes = driver.run(*commands)
+    outcomes = driver.run(*(e.command | {"script": {"snapshots": [e.reply]}} for e in exchanges))
 
-    assert len(outcomes) == len(expected) >= 200
-    for (request, output), outcome, command in zip(expected, outcomes, commands, strict=True):
-        assert outcome["error"] is None, command
-        assert outcome["result"]["messages"] == request.messages
-        assert (outcome["result"]["schema"], outcome["result"]["answer"]) == (
-            request.schema,
-            output,
-        )
+    assert len(exchanges) >= 200
+    for exchange, outcome in zip(exchanges, outcomes, strict=True):
+        assert outcome["error"] is None, exchange.command
+        sent, body = outcome["result"], exchange.body
+        assert sent["messages"] == body["messages"]
+        assert sent["schema"] == body.get("response_format", {}).get("json_schema")
+        assert sent["answer"] == exchange.answer
 
 
 @needs_swift
 def test_an_input_that_the_template_needs_is_named():
-    loose = len(driver.specs()) - len(driver.authored()) + 2
+    loose = parity.number_of("Authored2")
     (outcome,) = driver.run({"prompt": loose, "inputs": {"anything": []}})
     assert "needs table" in outcome["error"]
     assert outcome["calls"] == []

@@ -16,11 +16,20 @@ def generate(
     source: Annotated[Path, typer.Option(help="A prompt file, or a folder of prompts.")],
     target: Annotated[Path, typer.Option(help="The file to write, or a folder.")],
     language: Annotated[
-        str | None, typer.Option("--language", "-language", help="The language: swift.")
+        str | None, typer.Option("--language", "-language", help="swift, kotlin or typescript.")
     ] = None,
     template: Annotated[
         Path | None, typer.Option("--template", "-template", help="Your own Jinja template.")
     ] = None,
+    package: Annotated[
+        str | None, typer.Option(help="Kotlin: the package. Default: prompts.")
+    ] = None,
+    multiplatform: Annotated[
+        bool, typer.Option("--multiplatform", help="Kotlin: for common code.")
+    ] = False,
+    ml_kit: Annotated[
+        bool, typer.Option("--ml-kit", help="Kotlin: add classes for ML Kit's structured output.")
+    ] = False,
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing, and fail if the code is out of date.")
     ] = False,
@@ -32,11 +41,13 @@ def generate(
 
     if (language is None) == (template is None):
         raise typer.BadParameter("give exactly one of --language and --template")
+    kotlin = codegen.KotlinOptions(package or codegen.KotlinOptions.package, multiplatform, ml_kit)
     changes = codegen.generate(
         source,
         target,
         language=(language or "swift").lower(),
         template=template,
+        kotlin_options=kotlin if package or multiplatform or ml_kit else None,
         check=check,
         progress=LogProgress(),
     )

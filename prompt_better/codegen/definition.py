@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from prompt_better.codegen.literals import escape_unprintable
+from prompt_better.codegen.literals import escape_unprintable, json_escape
 from prompt_better.codegen.script import dialogue_script
 from prompt_better.codegen.turn import turn_parts
 from prompt_better.codegen.types import walk
@@ -75,6 +75,4 @@ def _demo(demo: RenderedDemo) -> dict[str, Any]:
 
 
 def _json(value: Any) -> str:
-    return escape_unprintable(
-        json.dumps(value, ensure_ascii=False), lambda character: json.dumps(character)[1:-1]
-    )
+    return escape_unprintable(json.dumps(value, ensure_ascii=False), json_escape)

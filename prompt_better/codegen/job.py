@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from prompt_better.codegen.kotlin import KotlinOptions, kotlin
 from prompt_better.codegen.output import Change, file_change, folder_changes
-from prompt_better.codegen.sources import built_in_sources, custom_sources
+from prompt_better.codegen.sources import built_in_sources, custom_sources, runtime_sources
 from prompt_better.codegen.swift import SWIFT
+from prompt_better.codegen.typescript import TYPESCRIPT
 from prompt_better.errors import InputError
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import with_sampling
@@ -14,7 +16,7 @@ from prompt_better.settings import load_settings
 from prompt_better.spec import PromptSpec, load_spec, select_prompts
 from prompt_better.spec.discovery import ALL
 
-LANGUAGES = {"swift": SWIFT}
+LANGUAGES = {"swift": SWIFT, "kotlin": kotlin(KotlinOptions()), "typescript": TYPESCRIPT}
 
 
 def generate(
@@ -23,25 +25,32 @@ def generate(
     *,
     language: str = "swift",
     template: Path | None = None,
+    kotlin_options: KotlinOptions | None = None,
     check: bool = False,
     progress: Progress = SILENT,
 ) -> list[Change]:
     """Each file with the state that it was in. With `check`, none is touched."""
     if language not in LANGUAGES:
         raise InputError(f'"{language}" is not a language. Choose from: {", ".join(LANGUAGES)}.')
+    if kotlin_options and (template or language != "kotlin"):
+        raise InputError("--package, --multiplatform and --ml-kit are for --language kotlin.")
     if any(target.resolve() == given.resolve() for given in (source, template) if given):
         raise InputError(f"{target} is what the code is made from. Choose another --target.")
     specs = _measured_specs(source, progress)
     if template:
-        sources = custom_sources(specs, template)
+        sources, shared = custom_sources(specs, template), []
     else:
-        sources = built_in_sources(specs, LANGUAGES[language])
+        chosen = kotlin(kotlin_options) if kotlin_options else LANGUAGES[language]
+        sources, shared = built_in_sources(specs, chosen), runtime_sources(chosen)
     if source.is_dir():
-        changes = folder_changes(target, sources)
+        changes = folder_changes(target, sources + shared)
     else:
         (only,) = sources
         path = target / (only.stem + only.suffix) if target.is_dir() else target
-        changes = [file_change(path, only.text)]
+        beside = {path.with_name(each.stem + each.suffix): each.text for each in shared}
+        if path in beside:
+            raise InputError(f"{path} is the name of the runtime's file. Choose another --target.")
+        changes = [file_change(*file) for file in {path: only.text, **beside}.items()]
     for change in [] if check else changes:
         if backup := change.apply():
             progress.note(f"{change.path} was not generated, so it is kept as {backup.name}.")

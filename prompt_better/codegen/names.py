@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import groupby
 
 
 def pascal_case(name: str) -> str:
     """`app version` and `app_version` give `AppVersion`. The result may be empty."""
+    return "".join(word[0].upper() + word[1:] for word in _words(name))
+
+
+def constant_case(name: str) -> str:
+    """`top-up` and `topUp` give `TOP_UP`."""
+    capitals = "_".join(_words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).upper()
+    return capitals if capitals.isidentifier() else f"VALUE_{capitals}".rstrip("_")
+
+
+def _words(name: str) -> list[str]:
     runs = groupby(name, lambda each: each != "_" and f"a{each}".isidentifier())
-    words = ["".join(run) for is_word, run in runs if is_word]
-    return "".join(word[0].upper() + word[1:] for word in words)
+    return ["".join(run) for is_word, run in runs if is_word]
 
 
 def same_text(name: str) -> str:
@@ -22,18 +32,19 @@ def same_text(name: str) -> str:
 class Scope:
     """Hands out identifiers. A name that is already one is kept."""
 
-    def __init__(self, reserved: Iterable[str]) -> None:
-        self._taken = set(map(same_text, reserved))
+    def __init__(self, reserved: Iterable[str], same: Callable[[str], str] = same_text) -> None:
+        self._same = same
+        self._taken = set(map(same, reserved))
 
     def reserve(self, names: Iterable[str]) -> None:
-        self._taken.update(map(same_text, names))
+        self._taken.update(map(self._same, names))
 
     def type_name(self, name: str) -> str:
         """A type for a prompt. `Prompt` makes room where the name alone will not do."""
         wanted = name if name.isidentifier() else pascal_case(name)
         if not wanted.isidentifier():
             wanted = f"Prompt{wanted}"
-        return self.claim(f"{wanted}Prompt" if same_text(wanted) in self._taken else wanted)
+        return self.claim(f"{wanted}Prompt" if self._same(wanted) in self._taken else wanted)
 
     def member_names(self, names: list[str]) -> list[str]:
         """Those that need no change choose first, so that `a b` cannot displace `aB`."""
@@ -44,7 +55,7 @@ class Scope:
 
     def claim(self, wanted: str) -> str:
         name, number = wanted, 1
-        while same_text(name) in self._taken:
+        while self._same(name) in self._taken:
             number += 1
             name = f"{wanted}{number}"
         self.reserve([name])

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jinja2 import FileSystemLoader, StrictUndefined, TemplateSyntaxError, Undefined
+from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateSyntaxError, Undefined
 from jinja2.sandbox import SandboxedEnvironment
 
 from prompt_better.codegen.definition import definition_lines
-from prompt_better.codegen.language import Language
-from prompt_better.codegen.literals import one_line
+from prompt_better.codegen.language import RUNTIME, Language
+from prompt_better.codegen.literals import block_comment, one_line, raw_json
 from prompt_better.codegen.names import Scope
 from prompt_better.codegen.swift import SWIFT
 from prompt_better.codegen.types import name_types
@@ -37,20 +37,21 @@ def built_in_sources(specs: Sequence[PromptSpec], language: Language) -> list[So
     for spec in specs:
         if problem := _lone_surrogate(spec) or next(language.obstacles(spec), None):
             raise InputError(f"{spec.source_path}: cannot become {language.title}: {problem}")
-    folder = Path(__file__).with_name("templates")
-    template = _environment(folder, language.filters, StrictUndefined).get_template(
-        language.template
-    )
+    template = _built_in(language, language.template)
     return [
         Source(
             types.name,
             language.suffix,
-            template.render(
-                spec=spec, types=types, definition=definition_lines(spec), notice=NOTICE
-            ),
+            template.render(spec=spec, types=types, definition=definition_lines(spec)),
         )
         for spec, types in zip(specs, name_types(specs, language), strict=True)
     ]
+
+
+def runtime_sources(language: Language) -> list[Source]:
+    if language.runtime is None:
+        return []
+    return [Source(RUNTIME, language.suffix, _built_in(language, language.runtime).render())]
 
 
 def custom_sources(specs: Sequence[PromptSpec], path: Path) -> list[Source]:
@@ -71,6 +72,14 @@ def custom_sources(specs: Sequence[PromptSpec], path: Path) -> list[Source]:
         Source(scope.type_name(spec.name), inner.suffix or SWIFT.suffix, text)
         for spec, text in zip(specs, texts, strict=True)
     ]
+
+
+def _built_in(language: Language, name: str) -> Template:
+    folder = Path(__file__).with_name("templates")
+    filters = {**language.filters, "block_comment": block_comment, "raw_json": raw_json}
+    environment = _environment(folder, filters, StrictUndefined)
+    environment.globals.update(notice=NOTICE, options=language.options)
+    return environment.get_template(name)
 
 
 def _environment(

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from prompt_better.codegen.language import Language
+from prompt_better.codegen.language import Language, words
 from prompt_better.codegen.literals import quoted
 from prompt_better.codegen.names import same_text
 from prompt_better.codegen.types import Member, walk
@@ -14,21 +14,16 @@ from prompt_better.files import first_repeat
 from prompt_better.spec import PromptFieldSpec, PromptSpec
 from prompt_better.spec.template import label
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
 _SCALARS = {"string": "String", "integer": "Int", "number": "Double", "boolean": "Bool"}
 _DATES = {"date": "ISODate", "datetime": "ISODateTime"}
-_KEYWORDS = _words(
+_KEYWORDS = words(
     """Any as associatedtype await break case catch class continue default defer deinit do else
     enum extension fallthrough false fileprivate for func guard if import in inout internal is let
     nil operator precedencegroup private protocol public repeat rethrows return static struct
     subscript super switch throw throws true try typealias var where while"""
 )
 # What the generated code or the expansion of Apple's macros names inside a type.
-_RESERVED_MEMBERS = _words(
+_RESERVED_MEMBERS = words(
     """_ self Self init Type Protocol Swift Foundation FoundationModels AIPromptCore String Int
     Double Bool Input PartiallyGenerated RawValue AllCases ISODate ISODateTime PromptDefinition
     PromptJSON GeneratedContent GenerationSchema GenerationOptions GenerationID generatedContent
@@ -36,7 +31,7 @@ _RESERVED_MEMBERS = _words(
     hashValue"""
 )
 # A prompt with one of these names would hide that type from the whole app.
-_RESERVED_TYPES = _RESERVED_MEMBERS | _words(
+_RESERVED_TYPES = _RESERVED_MEMBERS | words(
     """AnyObject Array CaseIterable Character Codable Collection Data Date Decimal Dictionary
     Equatable Error Float Hashable Identifiable Never Optional Range Regex Result Sendable Sequence
     Set Task URL Void any some each actor async borrowing consuming isolated sending Generable

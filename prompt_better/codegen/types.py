@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from prompt_better.codegen.language import Language
-from prompt_better.codegen.names import Scope, pascal_case
+from prompt_better.codegen.names import Scope, constant_case, pascal_case
 from prompt_better.spec import PromptFieldSpec, PromptSpec
 
 
@@ -73,8 +73,9 @@ class _Namer:
     def __init__(self, language: Language, scope: Scope, *, is_input: bool) -> None:
         self._language, self._scope, self._is_input = language, scope, is_input
         self._side = Side()
-        # The model reads an output's name, so only an input's may change.
-        self._names: Callable[[list[str]], list[str]] = self._identifiers if is_input else list
+        # The model reads an output's name, which is the member's unless the code maps the two.
+        may_rename = is_input or language.renames_outputs
+        self._names: Callable[[list[str]], list[str]] = self._identifiers if may_rename else list
 
     def side(self, name: str, fields: Sequence[PromptFieldSpec]) -> Side:
         self._add_record(name, fields, has_defaults=self._is_input)
@@ -97,9 +98,16 @@ class _Namer:
         if each.fields:
             self._add_record(name, each.fields)
         else:
-            cases = dict(zip(self._identifiers(labels), labels, strict=True))
+            cases = dict(zip(self._cases(labels), labels, strict=True))
             self._side.choices.append(Choice(name, cases))
         return name
 
     def _identifiers(self, names: list[str]) -> list[str]:
-        return Scope(self._language.reserved_members).member_names(names)
+        language = self._language
+        return Scope(language.reserved_members, language.same_member).member_names(names)
+
+    def _cases(self, labels: list[str]) -> list[str]:
+        if not self._language.has_capital_cases:
+            return self._identifiers(labels)
+        scope = Scope([])
+        return [scope.claim(constant_case(label)) for label in labels]

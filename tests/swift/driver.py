@@ -7,47 +7,12 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from prompt_better.codegen import LANGUAGES, generate
+from prompt_better.codegen import LANGUAGES
 from prompt_better.codegen.types import name_types
-from prompt_better.render import with_sampling
-from prompt_better.settings import OptimizationConfig
-from prompt_better.spec import PromptSpec, load_spec, save_spec
-from tests.authored_corpus import authored_corpus, write_partials
-from tests.corpus import corpus
+from tests.parity import generate_into, specs
 from tests.swift import toolchain
 
-EXAMPLES = toolchain.ROOT / "example" / "prompts"
 CHAT = {"method": "POST", "path": "/v1/chat/completions"}
-
-
-def measured(spec):
-    return with_sampling(spec, OptimizationConfig())[0]
-
-
-def example(name):
-    return load_spec(EXAMPLES / name / "prompt.json")
-
-
-@cache
-def authored():
-    with TemporaryDirectory() as root:
-        return authored_corpus(Path(root))
-
-
-@cache
-def specs():
-    """The corpus, the examples that `App.swift` calls, and the TOML and YAML prompts."""
-    written = [PromptSpec.model_validate(spec) for spec, _ in corpus()]
-    written += [example("TicketTriage"), example("TopicClassifier")]
-    return [measured(spec) for spec in (*written, *(spec for spec, _, _ in authored()))]
-
-
-def generate_into(folder: Path) -> list[Path]:
-    write_partials(folder / "prompts")
-    for index, spec in enumerate(specs()):
-        name = {"json": "prompt.json", "toml": "p.prompt.toml", "yaml": "p.yaml"}[spec.format]
-        save_spec(spec, folder / "prompts" / f"{index:02}" / name)
-    return [change.path for change in generate(folder / "prompts", folder / "Generated")]
 
 
 def _glue():

@@ -11,7 +11,8 @@ internal class Definition(text: String) {
     private val pool = json.member("pool").items.map(::Demo)
     private val index = NearestIndex(pool.map { it.key }, pool.map { it.facets })
     private val shape = json.member("schema").member("schema")
-    val schema = toJson(shape)
+    private val textOutput = json.member("dialogue").member("text_output")
+    val schema = shape?.let(::toJson)
 
     /** The inputs that have a value, in declared order, checked, with their defaults. */
     fun values(given: Map<String, Any?>): Map<String, Any> = buildMap {
@@ -23,20 +24,12 @@ internal class Definition(text: String) {
     }
 
     fun request(values: Map<String, Any>, history: List<ChatMessage>): ChatRequest {
-        val system = toText(json.member("system"))
-        val text = filled(json.member("user"), values)
-        val messages = buildList {
-            if (system.isNotEmpty()) add(ChatMessage(ChatRole.SYSTEM, system))
-            demos(key(values, history)).forEach { addAll(it.turns) }
-            addAll(history)
-            if (text.isNotEmpty() || history.lastOrNull()?.role != ChatRole.USER) {
-                add(ChatMessage(ChatRole.USER, text.ifEmpty { toText(json.member("fallback")) }))
-            }
-        }
+        val (opening, question) =
+            json.member("dialogue")?.let { dialogueMessages(it, values) } ?: templateMessages(values, history)
         val sampling = json.member("sampling")
         fun number(name: String) = sampling.member(name) as Number?
         return ChatRequest(
-            messages,
+            opening + demos(key(values, history)).flatMap { it.turns } + history + question,
             schema,
             temperature = number("temperature")?.toDouble(),
             topP = number("top_p")?.toDouble(),
@@ -47,10 +40,12 @@ internal class Definition(text: String) {
         )
     }
 
-    /** The reply's JSON, without a leading block of thinking or a code fence around the rest. */
+    /** The reply as data, without a leading block of thinking or a code fence around the rest. */
     fun parsed(reply: String): Any? {
         var text = reply.trim()
         if (text.startsWith("<think>")) text = text.substringAfter("</think>").trim()
+        if (text.isEmpty()) throw Mismatch("it is empty")
+        if (textOutput != null) return mapOf(textOutput to text)
         if (text.startsWith("```") && text.endsWith("```")) {
             text = text.removeSurrounding("```").dropWhile { it in 'a'..'z' || it in 'A'..'Z' }
         }
@@ -70,6 +65,18 @@ internal class Definition(text: String) {
         }
     }
 
+    /** The messages of a `prompt.json`: those before the demos, and those after. */
+    private fun templateMessages(
+        values: Map<String, Any>,
+        history: List<ChatMessage>,
+    ): Pair<List<ChatMessage>, List<ChatMessage>> {
+        val system = ChatMessage(ChatRole.SYSTEM, toText(json.member("system")))
+        val text = filled(json.member("user"), values)
+        val question = ChatMessage(ChatRole.USER, text.ifEmpty { toText(json.member("fallback")) })
+        val isAsked = text.isEmpty() && history.lastOrNull()?.role == ChatRole.USER
+        return listOf(system).filter { it.content != "" } to if (isAsked) emptyList() else listOf(question)
+    }
+
     /** A demo with the same input would give the answer away. */
     private fun demos(key: String): List<Demo> {
         val (count, vote) = listOf("nearest", "vote").map { json.member(it) as Number }
@@ -81,5 +88,5 @@ internal class Definition(text: String) {
         (history.map { it.content } + values.values.map(::toText)).joinToString("\n") { fold(it) }
 }
 
-private fun message(role: Any?, content: String) =
+internal fun message(role: Any?, content: String) =
     ChatMessage(ChatRole.entries.first { it.label == role }, content)

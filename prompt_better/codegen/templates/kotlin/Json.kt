@@ -8,13 +8,16 @@ internal val Any?.items: List<Any?>
 
 /** One line as the model is shown it: `", "` and `": "`, real characters, and 3 for 3.0. */
 internal fun toJson(value: Any?): String =
+    if (value is Double && abs(value) < 1e15) withoutFraction(spell(value)) else spelled(value, ::toJson)
+
+/** JSON, with `part` writing whatever a list or a map holds. */
+internal fun spelled(value: Any?, part: (Any?) -> String): String =
     when (value) {
         is String -> quote(value)
-        is Double -> spell(value).let { if (abs(value) < 1e15) withoutFraction(it) else it }
-        is List<*> -> value.joinToString(", ", "[", "]") { toJson(it) }
-        is Map<*, *> ->
-            value.entries.joinToString(", ", "{", "}") { "${toJson(it.key)}: ${toJson(it.value)}" }
-        else -> value.toString()
+        is Double -> if (value.isFinite()) spell(value) else "$value"
+        is List<*> -> value.joinToString(", ", "[", "]", transform = part)
+        is Map<*, *> -> value.entries.joinToString(", ", "{", "}") { "${part(it.key)}: ${part(it.value)}" }
+        else -> "$value"
     }
 
 internal fun toText(value: Any?): String = value as? String ?: toJson(value)
@@ -23,7 +26,7 @@ private fun withoutFraction(number: String) =
     if (number == "-0.0") "0" else number.removeSuffix(".0")
 
 /** As Python, whose spelling was measured, writes a number. */
-internal fun spell(number: Double): String {
+private fun spell(number: Double): String {
     val sign = if (number.toRawBits() < 0) "-" else ""
     if (number == 0.0) return "${sign}0.0"
     val (digits, point) = shortestDigits(abs(number))
@@ -148,7 +151,7 @@ internal class JsonParser(private val text: String) {
     private fun fail(reason: String): Nothing = throw Mismatch("it is not JSON: $reason")
 
     private companion object {
-        const val MAXIMUM_DEPTH = 64
+        const val MAXIMUM_DEPTH = 256
         val NUMBER = Regex("""-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?""")
         val CODE_UNIT = Regex("[0-9a-fA-F]{4}")
     }

@@ -14,8 +14,8 @@ data class ChatMessage(val role: ChatRole, val content: String)
 /** What `prompt-better render` prints, for any model client to send. */
 class ChatRequest internal constructor(
     val messages: List<ChatMessage>,
-    /** The JSON Schema that the reply has to follow. */
-    val schema: String,
+    /** The JSON Schema that the reply has to follow, or null for plain text. */
+    val schema: String?,
     val temperature: Double?,
     val topP: Double?,
     val topK: Int?,
@@ -29,7 +29,7 @@ class ChatRequest internal constructor(
             mapOf(
                 "model" to model.ifEmpty { null },
                 "messages" to messages.map { mapOf("role" to it.role.label, "content" to it.content) },
-                "response_format" to mapOf("type" to "json_schema", "json_schema" to namedSchema),
+                "response_format" to namedSchema?.let { mapOf("type" to "json_schema", "json_schema" to it) },
                 "temperature" to temperature,
                 "top_p" to topP,
                 "top_k" to topK,
@@ -56,13 +56,13 @@ abstract class GeneratedPrompt<Input, Output>(
 ) {
     private val definition by lazy { Definition(format1) }
 
-    /** The JSON Schema that a reply has to follow. */
-    val schema: String
+    /** The JSON Schema that a reply has to follow, or null for plain text. */
+    val schema: String?
         get() = definition.schema
 
     /** Chooses the demos and fills in the template. Throws [PromptException.InvalidInput]. */
     fun request(input: Input, history: List<ChatMessage> = emptyList()): ChatRequest =
-        definition.request(values(input), history)
+        checkingInput { definition.request(values(input), history) }
 
     /** The model's text as a checked answer. Throws [PromptException.InvalidReply]. */
     fun parse(reply: String, input: Input, history: List<ChatMessage> = emptyList()): Output =
@@ -79,9 +79,11 @@ abstract class GeneratedPrompt<Input, Output>(
         ask: (ChatRequest) -> String,
     ): Output = parse(ask(request(input, history)), input, history)
 
-    private fun values(input: Input) =
+    private fun values(input: Input) = checkingInput { definition.values(write(input)) }
+
+    private fun <Result> checkingInput(step: () -> Result): Result =
         try {
-            definition.values(write(input))
+            step()
         } catch (mismatch: Mismatch) {
             throw PromptException.InvalidInput(mismatch.message)
         }

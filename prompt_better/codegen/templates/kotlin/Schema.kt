@@ -2,6 +2,7 @@ internal class Mismatch(override val message: String) : Exception(message)
 
 /** The value with each number of its declared kind, keys in order, and null for absent ones. */
 internal fun checked(schema: Any?, value: Any?, path: String): Any? {
+    if (schema == null) return freeForm(value, path)
     schema.member("anyOf").items.firstOrNull()?.let { present ->
         return value?.let { checked(present, it, path) }
     }
@@ -18,9 +19,20 @@ internal fun checked(schema: Any?, value: Any?, path: String): Any? {
         schema.member("enum")?.items?.contains(result) != false &&
             (result !is Number || isWithin(result, schema, "minimum", "maximum"))
     if (result != null && isAllowed) return result
-    val shown = if (value is Double && !value.isFinite()) "$value" else toJson(value).take(60)
-    throw Mismatch("$path cannot be $shown")
+    throw Mismatch("$path cannot be ${toJson(value).take(60)}")
 }
+
+private fun freeForm(value: Any?, path: String): Any? =
+    when (value) {
+        null, is Boolean, is String, is Long -> value
+        is PromptLabel -> value.label
+        // In Kotlin/JS every number is a `Double`, so a whole one has to come as a `Long`.
+        is Double -> value.takeIf { it.isFinite() } ?: throw Mismatch("$path cannot be $value")
+        is Int -> value.toLong()
+        is List<*> -> value.mapIndexed { index, item -> freeForm(item, "$path[$index]") }
+        is Map<*, *> -> value.entries.associate { (key, item) -> "$key" to freeForm(item, "$path.$key") }
+        else -> throw Mismatch("$path cannot be a ${value::class.simpleName}. Give maps, lists and plain values")
+    }
 
 private fun checkedObject(schema: Any?, value: Map<*, *>, path: String): Map<*, *> {
     val properties = schema.member("properties") as Map<*, *>
@@ -45,7 +57,8 @@ private fun checkedText(schema: Any?, value: Any?): String? =
     }
 
 private fun wholeNumber(value: Any?): Long? =
-    value as? Long ?: (value as? Double)?.takeIf { it == floor(it) && abs(it) < 1e15 }?.toLong()
+    value as? Long
+        ?: (value as? Number)?.toDouble()?.takeIf { it == floor(it) && abs(it) < 1e15 }?.toLong()
 
 private fun isWithin(number: Number, schema: Any?, low: String, high: String): Boolean {
     fun comparedTo(key: String): Int {

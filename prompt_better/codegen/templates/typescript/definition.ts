@@ -1,16 +1,19 @@
+type Turn<Content = string> = [ChatMessage["role"], Content];
+
 interface Demo {
   key: string;
-  turns: [ChatMessage["role"], string][];
+  turns: Turn[];
   facets?: string[];
 }
 
 interface Format1 {
-  schema: NamedSchema;
+  schema: NamedSchema | null;
   sampling: Sampling & { stop_sequences?: string[] };
   system: string;
   user: Part[];
   fallback: string;
-  inputs: { name: string; schema: JsonSchema; default?: unknown }[];
+  dialogue?: Dialogue;
+  inputs: { name: string; schema: JsonSchema | null; default?: unknown }[];
   quoted: string[];
   nearest: number;
   vote: number;
@@ -36,6 +39,10 @@ class Definition {
 
   constructor(text: string) {
     this.json = JSON.parse(text) as Format1;
+    if (this.json.dialogue) {
+      const { dialogue, inputs } = parseKeepingFloats(text) as Format1;
+      Object.assign(this.json, { dialogue, inputs });
+    }
     this.index = new NearestIndex(this.json.pool);
   }
 
@@ -44,31 +51,40 @@ class Definition {
     if (!isObject(given)) throw invalidInput(`it should be an object, not ${describe(given)}`);
     const values = new Map<string, Value>();
     for (const { name, schema, default: fallback = null } of this.json.inputs) {
-      const value = INPUTS.checked(schema, own(given, name) ?? fallback, name);
+      const found = own(given, name) ?? fallback;
+      const value = schema ? INPUTS.checked(schema, found, name) : freeForm(found, name);
       if (value !== null) values.set(name, value);
     }
     return values;
   }
 
   request(values: Map<string, Value>, history: readonly ChatMessage[]): ChatRequest {
-    const { system, user, fallback, schema, sampling } = this.json;
-    const turns: Demo["turns"] = system ? [["system", system]] : [];
-    turns.push(...this.demos(keyOf(values, history)).flatMap((demo) => demo.turns));
-    for (const { role, content } of history) turns.push([role, content]);
-    const text = filled(user, values);
-    if (text || history.at(-1)?.role !== "user") turns.push(["user", text || fallback]);
+    const { dialogue, schema, sampling } = this.json;
+    const [opening, question] = dialogue
+      ? dialogueTurns(dialogue, values)
+      : this.templateTurns(values, history);
+    const turns = [
+      ...opening,
+      ...this.demos(keyOf(values, history)).flatMap((demo) => demo.turns),
+      ...history.map(({ role, content }): Turn => [role, content]),
+      ...question,
+    ];
     const { stop_sequences: stop = [], ...options } = sampling;
     return {
       messages: turns.map(([role, content]) => ({ role, content })),
-      response_format: { type: "json_schema", json_schema: structuredClone(schema) },
+      ...(schema && { response_format: { type: "json_schema", json_schema: structuredClone(schema) } }),
       ...options,
-      ...(stop.length ? { stop: [...stop] } : {}),
+      ...(stop.length > 0 && { stop: [...stop] }),
     };
   }
 
   /** The reply, checked, and without `quoted` values that are not in the inputs. */
   answer(reply: string, values: Map<string, Value>, history: readonly ChatMessage[]): unknown {
-    const answer = REPLIES.checked(this.json.schema.schema, parsed(reply), "$") as Members;
+    const { schema, dialogue } = this.json;
+    const text = reply.replace(/^\s*<think>.*?<\/think>/s, "").trim();
+    if (!text) throw invalidReply("it is empty");
+    if (!schema) return { [dialogue?.text_output ?? "text"]: text };
+    const answer = REPLIES.checked(schema.schema, parsed(text), "$") as Members;
     const source = keyOf(values, history);
     const isQuote = (value: Value) =>
       typeof value === "string" && fold(value) !== "" && source.includes(fold(value));
@@ -77,6 +93,14 @@ class Definition {
       answer[name] = Array.isArray(value) ? value.filter(isQuote) : isQuote(value) ? value : null;
     }
     return answer;
+  }
+
+  /** The messages of a `prompt.json`: those before the demos, and those after. */
+  private templateTurns(values: Map<string, Value>, history: readonly ChatMessage[]): [Turn[], Turn[]] {
+    const { system, user, fallback } = this.json;
+    const text = filled(user, values);
+    const isAsked = !text && history.at(-1)?.role === "user";
+    return [system ? [["system", system]] : [], isAsked ? [] : [["user", text || fallback]]];
   }
 
   /** A demo with the same input would give the answer away. */
@@ -92,9 +116,8 @@ function keyOf(values: Map<string, Value>, history: readonly ChatMessage[]): str
   return texts.map(fold).join("\n");
 }
 
-/** The reply's JSON, without a leading block of thinking or a code fence around the rest. */
-function parsed(reply: string): unknown {
-  const text = reply.replace(/^\s*<think>.*?<\/think>/s, "").trim();
+/** JSON, which may be in a code fence. */
+function parsed(text: string): unknown {
   try {
     return JSON.parse(text.replace(/^```[a-zA-Z]*(.*)```$/s, "$1"));
   } catch {

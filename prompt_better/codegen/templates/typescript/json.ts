@@ -2,6 +2,24 @@
 type Value = null | boolean | bigint | number | string | Value[] | Members;
 type Members = { [key: string]: Value };
 
+/** In an input of no declared type, a whole number that the model is to see as `3.0`, not `3`. */
+export class Float {
+  readonly value: number;
+
+  constructor(value: number) {
+    this.value = value;
+  }
+}
+
+/** `JSON.parse`, except that `3.0` becomes a `Float`. */
+function parseKeepingFloats(text: string): unknown {
+  const tokens = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d+\.0)(?![\de])/g;
+  const marked = text.replace(tokens, (token, whole) => (whole ? `{"\\u0000": ${whole}}` : token));
+  return JSON.parse(marked, (_, value: unknown) =>
+    isObject(value) && typeof value["\0"] === "number" ? new Float(value["\0"]) : value,
+  );
+}
+
 function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -13,13 +31,17 @@ function own<Item>(object: Readonly<Record<string, Item>>, key: string): Item | 
 
 /** One line as the model is shown it: `", "` and `": "`, real characters, and 3 for 3.0. */
 function toJson(value: Value): string {
+  const isWhole = typeof value === "number" && Number.isInteger(value) && Math.abs(value) < 1e15;
+  return isWhole ? String(value) : spelled(value, toJson);
+}
+
+/** JSON, with `part` writing whatever a list or an object holds. */
+function spelled(value: Value, part: (value: Value) => string): string {
   if (typeof value === "string") return JSON.stringify(value);
-  if (typeof value === "number") {
-    return Number.isInteger(value) && Math.abs(value) < 1e15 ? String(value) : spell(value);
-  }
-  if (Array.isArray(value)) return `[${value.map(toJson).join(", ")}]`;
+  if (typeof value === "number") return spell(value);
+  if (Array.isArray(value)) return `[${value.map(part).join(", ")}]`;
   if (!isObject(value)) return String(value);
-  const members = Object.entries(value).map(([key, item]) => `${toJson(key)}: ${toJson(item)}`);
+  const members = Object.entries(value).map(([key, item]) => `${part(key)}: ${part(item)}`);
   return "{" + members.join(", ") + "}";
 }
 

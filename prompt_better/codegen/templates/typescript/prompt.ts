@@ -19,7 +19,7 @@ export interface Sampling {
 /** The body of `POST /chat/completions`, less the model's name. */
 export interface ChatRequest extends Sampling {
   messages: ChatMessage[];
-  response_format: { type: "json_schema"; json_schema: NamedSchema };
+  response_format?: { type: "json_schema"; json_schema: NamedSchema };
   stop?: string[];
 }
 
@@ -57,9 +57,9 @@ export class GeneratedPrompt<Input, Output> {
     this.text = written.format1;
   }
 
-  /** The JSON Schema that a reply has to follow. */
-  get schema(): JsonSchema {
-    return structuredClone(this.definition.json.schema.schema);
+  /** The JSON Schema that a reply has to follow, or null for plain text. */
+  get schema(): JsonSchema | null {
+    return structuredClone(this.definition.json.schema?.schema ?? null);
   }
 
   /** What `prompt-better render` prints, for any model client to send. */

@@ -25,6 +25,7 @@ class Checker {
   }
 
   checked(schema: JsonSchema, value: unknown, path: string): Value {
+    if (value instanceof Float) return this.checked(schema, value.value, path);
     const present = schema.anyOf?.[0];
     if (present) return value === null ? null : this.checked(present, value, path);
     const isListed = schema.enum?.some((label) => label === value) ?? true;
@@ -74,8 +75,23 @@ class Checker {
     if (!isWithin(value.length, schema.minItems, schema.maxItems)) {
       throw this.error(`${path} cannot have ${value.length} items`);
     }
-    return Array.from(value, (item, at) => this.checked(schema.items ?? {}, item, `${path}[${at}]`));
+    return Array.from(value, (item, at) => this.checked(schema.items ?? {}, item ?? null, `${path}[${at}]`));
   }
+}
+
+/** A value of no declared type. */
+function freeForm(value: unknown, path: string): Value {
+  if (value === null || value === undefined) return null;
+  if (typeof value === "string" || typeof value === "boolean" || typeof value === "bigint") return value;
+  if (typeof value === "number" && Number.isSafeInteger(value)) return BigInt(value);
+  const number = value instanceof Float ? value.value : value;
+  if (typeof number === "number" && Number.isFinite(number)) return number;
+  if (Array.isArray(value)) return Array.from(value, (item, at) => freeForm(item, `${path}[${at}]`));
+  if (!isObject(value) || ![Object.prototype, null].includes(Object.getPrototypeOf(value))) {
+    throw invalidInput(`${path} cannot be ${describe(number)}. Give objects, arrays and plain values`);
+  }
+  const members = Object.entries(value).filter(([, item]) => item !== undefined);
+  return Object.fromEntries(members.map(([key, item]) => [key, freeForm(item, `${path}.${key}`)]));
 }
 
 function describe(value: unknown): string {
