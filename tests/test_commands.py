@@ -43,6 +43,10 @@ def test_listing_and_previewing(project):
         (pets.SPEC | {"outputs": [LABEL | {"type": "integer"}]}, 'needs the type "string"'),
         (pets.SPEC | {"outputs": [LABEL | {"min_count": 3, "max_count": 2}]}, "is above"),
         (pets.SPEC | {"outputs": [{"name": "a", "desc": "", "type": "object"}]}, '"fields"'),
+        (
+            pets.SPEC | {"outputs": [{"name": "a", "desc": "", "type": "integer", "minimum": 0.5}]},
+            "whole numbers",
+        ),
         (pets.SPEC | {"config": {"temperature": "hot"}}, "config.temperature"),
         (pets.SPEC | {"demos": {"nearest": 2}}, '"pool"'),
         (pets.SPEC | {"demos": {"fixed": [{"inputs": {}, "output": {}}]}}, "demos.fixed[0]"),

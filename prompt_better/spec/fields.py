@@ -83,6 +83,8 @@ class PromptFieldSpec(SpecPart):
                 raise ValueError(f'"enum" lists "{repeat}" twice')
         if (self.minimum, self.maximum) != (None, None) and kind not in ("integer", "number"):
             raise ValueError(f'"minimum" and "maximum" are for numbers, not for "{kind}"')
+        if kind == "integer" and any((bound or 0) % 1 for bound in (self.minimum, self.maximum)):
+            raise ValueError('an integer\'s "minimum" and "maximum" have to be whole numbers')
         for low, high in (("minimum", "maximum"), ("min_count", "max_count")):
             bounds = getattr(self, low), getattr(self, high)
             if None not in bounds and bounds[0] > bounds[1]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -13,7 +14,7 @@ from pydantic import BaseModel, Field, InstanceOf, ValidationError, model_valida
 from pydantic.json_schema import SkipJsonSchema
 
 from prompt_better.errors import InputError
-from prompt_better.files import canonical_digest, did_you_mean, digest, explain, parse_json
+from prompt_better.files import canonical_digest, digest, explain, parse_json
 from prompt_better.spec.base import SpecPart
 from prompt_better.spec.dialogue import Dialogue, Place, Turn
 from prompt_better.spec.fields import FreeFormField, PromptFieldSpec, check_unique, object_schema
@@ -363,8 +364,7 @@ class PromptSpec(SpecPart):
         for field in self.inputs:
             if values.get(field.name) is not None:
                 continue
-            if hint := did_you_mean(field.name, unknown):
-                raise InputError(f'the input "{field.name}" is missing.{hint} Rename it.')
+            _refuse_misspelling("input", field.name, unknown)
             is_needed = field.name in self.template.placeholders or not typed
             if is_needed and field.name not in typed and not field.optional:
                 raise InputError(
@@ -388,10 +388,8 @@ class PromptSpec(SpecPart):
         if self.contract:
             known = projected(self.outputs, values)
         for field in self.outputs:
-            if field.name not in values and (
-                hint := did_you_mean(field.name, values.keys() - known)
-            ):
-                raise InputError(f'the output "{field.name}" is missing.{hint} Rename it.')
+            if field.name not in values:
+                _refuse_misspelling("output", field.name, values.keys() - known)
         return _checked(self._reference_model, known, "output")
 
     def reply_text(self, output: Mapping[str, Any]) -> str:
@@ -417,6 +415,11 @@ class PromptSpec(SpecPart):
         texts = {name: to_text(value) for name, value in spec.read_inputs(values).items()}
         assert isinstance(spec.template, Template)
         return spec.template.fill(texts, with_fixed=True)
+
+
+def _refuse_misspelling(role: str, name: str, unknown: Iterable[str]) -> None:
+    for near in get_close_matches(name, list(unknown), n=1):
+        raise InputError(f'the {role} "{name}" is missing, but there is "{near}". Rename that.')
 
 
 def _checked(model: type[BaseModel], values: Mapping[str, Any], what: str) -> dict[str, Any]:
