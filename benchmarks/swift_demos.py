@@ -7,23 +7,18 @@ from __future__ import annotations
 
 import json
 import random
-import resource
 import subprocess
 from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 
+from benchmarks.cpu import children_seconds
 from prompt_better.codegen import generate
 from prompt_better.files import read_json, read_text, write_json
 from tests.swift import toolchain
 
 EXAMPLE = toolchain.ROOT / "example" / "prompts" / "TicketTriage"
 POOL, QUERIES = 1000, 500
-
-
-def _children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def main() -> None:
@@ -42,10 +37,10 @@ def main() -> None:
         demos = {"nearest": 8, "vote": 1, "pool": pool}
         write_json(folder / "prompt.json", read_json(EXAMPLE / "prompt.json") | {"demos": demos})
         (source,) = generate(folder / "prompt.json", folder / "TicketTriage.swift")
-        before = _children_seconds()
+        before = children_seconds()
         timer = Path(__file__).with_suffix(".swift")
         toolchain.swiftc(*flags, source.path, timer, "-o", folder / "timer")
-        compiling = _children_seconds() - before
+        compiling = children_seconds() - before
         queries = "\n".join(texts[POOL:])
         output = subprocess.check_output([folder / "timer"], input=queries, text=True)
     loading, *choosing = map(float, output.split())

@@ -76,8 +76,8 @@ def custom_sources(specs: Sequence[PromptSpec], path: Path) -> list[Source]:
 
 def _built_in(language: Language, name: str) -> Template:
     folder = Path(__file__).with_name("templates")
-    filters = {**language.filters, "block_comment": block_comment, "raw_json": raw_json}
-    environment = _environment(folder, filters, StrictUndefined)
+    environment = _environment(folder, language.filters, StrictUndefined)
+    environment.filters.update(block_comment=block_comment, raw_json=raw_json)
     environment.globals.update(notice=NOTICE, options=language.options)
     return environment.get_template(name)
 
