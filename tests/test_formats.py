@@ -1,6 +1,7 @@
 """Reading, rendering, saving and converting `*.prompt.toml` and `*.yaml`."""
 
 import json
+import re
 import subprocess
 import sys
 from datetime import UTC, date, datetime
@@ -390,6 +391,7 @@ SOURCES = [
     ),
     ("toml", toml().replace('system = "Name the animal."\n', "").replace("\n", "\r\n")),
     ("yaml", YAML),
+    ("yaml", YAML.replace("Name the animal.", "Name the animal.  # keep it short")),
     (
         "yaml",
         YAML.replace(
@@ -436,7 +438,9 @@ def test_save_then_load_keeps_the_fingerprint_and_the_request(
     assert loaded.fingerprint == changed.fingerprint
     assert Renderer(loaded).render({"text": hint}) == Renderer(changed).render({"text": hint})
     assert loaded.placeholders == ["text"]
-    assert kind == "json" or (dumps_spec(original) == text and saved.startswith("# Who made"))
+    assert kind == "json" or dumps_spec(original) == text
+    if fixed.strip():  # A message that is removed takes the comments around it along.
+        assert all(comment in saved for comment in re.findall(r"# [A-Za-z ]+", text))
 
 
 @pytest.mark.parametrize("middle", ["p.prompt.toml", "p.yaml"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 from prompt_better.errors import InputError
@@ -32,6 +33,9 @@ def patched(
         for at, pair in enumerate(zip(before, after, strict=True)):
             _put(written, at, patched(written[at], *pair, styled))
         return written
+    if before and after[1:] == before and not _names(after)[0]:
+        written.insert(0, styled(after[0]))
+        return written
     if type(written) is list and None not in _names(before) + _names(after):
         known = {read["name"]: (raw, read) for raw, read in zip(written, before, strict=True)}
         return [patched(*known[f["name"]], f) if f["name"] in known else f for f in after]
@@ -52,15 +56,16 @@ def rewrite(
     before: Document,
     after: Document,
     parse: Callable[[str], Any],
-    edit: Callable[[str, Document, Document], str],
+    *editors: Callable[[str, Document, Document], str],
 ) -> str:
     """Edit the text, and read it back. Where that fails, the meaning is kept before the look."""
     if before == after:
         return text
     meant = patched(_unshared(parse(text) or {}), before, after)
-    for source, old, new in ((text.replace("\r\n", "\n"), before, after), ("", {}, meant)):
+    starts = (text.replace("\r\n", "\n"), before, after), ("", {}, meant)
+    for start, edit in product(starts, editors):
         with suppress(Exception):  # Such as an editor that reads less than the parser does.
-            edited = edit(source, old, new)
+            edited = edit(*start)
             if parse(edited) == meant:
                 return edited.replace("\n", "\r\n") if "\r\n" in text else edited
     raise InputError("the prompt holds a value that this format cannot write. Use prompt.json.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+from functools import partial
 from typing import Any
 
 import yaml
@@ -50,10 +51,11 @@ def parse_yaml(text: str) -> Any:
 
 def rewritten(text: str, before: dict[str, Any], after: dict[str, Any]) -> str:
     """`text`, in which `before` was read, changed to say `after`."""
-    return rewrite(text, before, after, parse_yaml, _edited)
+    # A block of text would swallow a comment that ended its line, and a quoted one would not.
+    return rewrite(text, before, after, parse_yaml, _edited, partial(_edited, blocks=False))
 
 
-def _edited(source: str, before: dict[str, Any], after: dict[str, Any]) -> str:
+def _edited(source: str, before: dict[str, Any], after: dict[str, Any], blocks: bool = True) -> str:
     from ruamel.yaml import YAML
 
     written = io.StringIO()
@@ -62,7 +64,9 @@ def _edited(source: str, before: dict[str, Any], after: dict[str, Any]) -> str:
     editor.explicit_start = bool(re.search(r"^---", source, re.MULTILINE))
     mapping, offset = _indents(source)
     editor.indent(mapping=mapping, sequence=offset + 2, offset=offset)
-    editor.dump(patched(editor.load(source) or {}, before, after, _styled), written)
+    editor.dump(
+        patched(editor.load(source) or {}, before, after, partial(_styled, blocks)), written
+    )
     preamble = re.match(r"(?:[ \t]*(?:#.*)?\n)*(?=---)", source)  # ruamel drops these comments.
     return (preamble[0] if preamble else "") + written.getvalue()
 
@@ -74,20 +78,20 @@ def _indents(text: str) -> tuple[int, int]:
     return len(mapping[1]) if mapping else 2, len(dash[2]) if dash else 2
 
 
-def _styled(value: Any) -> Any:
+def _styled(blocks: bool, value: Any) -> Any:
     """ruamel writes YAML 1.2, so text that 1.1 would read as something else is quoted."""
     from ruamel.yaml.scalarfloat import ScalarFloat
     from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
     if isinstance(value, dict):
-        return {_styled(key): _styled(item) for key, item in value.items()}
+        return {_styled(False, key): _styled(blocks, item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_styled(item) for item in value]
+        return [_styled(blocks, item) for item in value]
     if isinstance(value, float) and "e" in repr(value) and "." not in repr(value):
         return ScalarFloat(value, width=3, prec=1, exp="e", e_width=3, e_sign=True)
     if not isinstance(value, str) or (_WORDS.fullmatch(value) and value.lower() not in _KEYWORDS):
         return value
-    is_block = "\n" in value and value.replace("\n", "").isprintable()
+    is_block = blocks and "\n" in value and value.replace("\n", "").isprintable()
     if is_block and not value[0].isspace() and not re.search(r"\n *\n\Z| \Z", value):
         return LiteralScalarString(value)
     return DoubleQuotedScalarString(value)
