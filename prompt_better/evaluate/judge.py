@@ -13,6 +13,7 @@ from prompt_better.runtime import own_prompt, read_answer, teacher_sampling
 from prompt_better.runtime.own_prompts import GRADES, LONGEST_REASON
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import PromptSpec
+from prompt_better.spec.fields import object_schema
 from prompt_better.spec.values import to_json
 
 Grade = tuple[float | None, str | None]
@@ -32,8 +33,8 @@ class Judge:
             prompt = prompt.with_fixed_text(instructions)
         self._teacher, self._spec, self._renderer = teacher, spec, Renderer(prompt)
         self._output_schema = spec.to_json_schema()["schema"]
-        self._grade_schema = prompt.to_json_schema()
-        self._grade_schema["schema"]["properties"] = _ENFORCEABLE
+        enforceable = object_schema(prompt.outputs) | {"properties": _ENFORCEABLE}
+        self._grade_schema = {"name": prompt.name, "strict": True, "schema": enforceable}
 
     def grade(self, case: Case, candidate: Mapping[str, Any]) -> Grade:
         """A score and its reason, or no score and why there is none."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
@@ -15,14 +16,17 @@ GRADES = [0, 0.25, 0.5, 0.75, 1]
 LONGEST_REASON = 240
 
 
+# In the schema only: a longer reason, or a grade in between, is still read.
+_Reason = Annotated[str, Field(json_schema_extra={"maxLength": LONGEST_REASON})]
+_Score = Annotated[float, Field(ge=0, le=1, json_schema_extra={"enum": [*GRADES]})]
+
+
 class Grade(BaseModel):
-    rationale: str | None = Field(
+    rationale: _Reason | None = Field(
         None, description="One short sentence: what matches and what does not."
     )
-    score: float = Field(
-        ge=0,
-        le=1,
-        description="1 if the candidate is right, 0.5 if it is partly right, 0 if it is wrong.",
+    score: _Score = Field(
+        description="1 if the candidate is right, 0.5 if it is partly right, 0 if it is wrong."
     )
 
 
@@ -32,25 +36,17 @@ class Revision(BaseModel):
 
 
 class Verdict(BaseModel):
-    rationale: str = Field(
-        description="One short sentence: what meets the expectation and what does not.",
-        json_schema_extra={"maxLength": LONGEST_REASON},
+    rationale: _Reason = Field(
+        description="One short sentence: what meets the expectation and what does not."
     )
-    score: float = Field(
-        ge=0,
-        le=1,
-        description="1 if the expectation is met, 0.5 if it is partly met, 0 if it is not.",
-        json_schema_extra={"enum": [*GRADES]},
+    score: _Score = Field(
+        description="1 if the expectation is met, 0.5 if it is partly met, 0 if it is not."
     )
-    prompt_suggestion: str = Field(
-        "",
-        description="How the prompt should change. Empty if the expectation is met.",
-        json_schema_extra={"maxLength": LONGEST_REASON},
+    prompt_suggestion: _Reason = Field(
+        "", description="How the prompt should change. Empty if the expectation is met."
     )
-    test_suggestion: str = Field(
-        "",
-        description="How the expectation should change. Empty unless it is unclear or unfair.",
-        json_schema_extra={"maxLength": LONGEST_REASON},
+    test_suggestion: _Reason = Field(
+        "", description="How the expectation should change. Empty unless it is unclear or unfair."
     )
 
 
