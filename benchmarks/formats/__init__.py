@@ -1,0 +1,1 @@
+"""Loading, rendering and linting, beside promptkit-core and prompt-ninja."""
