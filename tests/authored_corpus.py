@@ -55,7 +55,7 @@ Nothing.
 {% if total > 2 and not vip %}big{% elif total <= 0.1 or tone == 'dry' %}small{% else %}{{ total - 1 }}{% endif %}
 
 {{ tone | upper }} {{ total }} {{ vip }} {{ remark }} {{ remark is none }} {{ remark | default('-', true) | lower }}
-{{ items[-1].name if items }} {{ 'a' in (remark or '') }} {{ tone not in ['dry', 1] }} {{ items }}""",
+{{ items[-1].name if items }} {{ 'a' in (remark or '') }} {{ tone not in ['dry', 1] }} {{ items }} {{ rate }} {{ due }}""",
     ],
     "input_schema": {
         "properties": {
@@ -64,6 +64,8 @@ Nothing.
             "vip": {"type": "boolean", "default": False},
             "tone": {"enum": ["dry", "warm"], "default": "warm"},
             "remark": {"type": "string"},
+            "rate": {"type": "number", "default": 3},
+            "due": {"type": "string", "format": "date-time"},
         },
         "required": ["items", "total"],
     },
@@ -123,7 +125,7 @@ def _order(rng):
         for _ in range(rng.randrange(3))
     ]
     return {"items": items, "total": rng.choice(_NUMBERS)} | _some(
-        rng, vip=True, tone="dry", remark=_word(rng)
+        rng, vip=True, tone="dry", remark=_word(rng), due="2026-07-24T09:30:00.000Z"
     )
 
 

@@ -18,8 +18,8 @@ internal class Definition(text: String) {
     fun values(given: Map<String, Any?>): Map<String, Any> = buildMap {
         for (input in json.member("inputs").items) {
             val name = toText(input.member("name"))
-            val value = given[name] ?: input.member("default")
-            checked(input.member("schema"), value, name)?.let { put(name, it) }
+            val default = input.member("default").takeIf { given[name] == null }
+            (default ?: checked(input.member("schema"), given[name], name))?.let { put(name, it) }
         }
     }
 

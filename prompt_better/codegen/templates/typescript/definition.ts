@@ -52,7 +52,9 @@ class Definition {
     const values = new Map<string, Value>();
     for (const { name, schema, default: fallback = null } of this.json.inputs) {
       const found = own(given, name) ?? fallback;
-      const value = schema ? INPUTS.checked(schema, found, name) : freeForm(found, name);
+      // A dialogue prints a default as its author wrote it, whatever the type.
+      const isTyped = schema && !(this.json.dialogue && fallback !== null && own(given, name) === null);
+      const value = isTyped ? INPUTS.checked(schema, found, name) : freeForm(found, name);
       if (value !== null) values.set(name, value);
     }
     return values;
