@@ -62,7 +62,8 @@ def rewrite(
     if before == after:
         return text
     meant = patched(_unshared(parse(text) or {}), before, after)
-    starts = (text.replace("\r\n", "\n"), before, after), ("", {}, meant)
+    afresh: tuple[str, Document, Document] = "", {}, meant
+    starts = (text.replace("\r\n", "\n"), before, after), afresh
     for start, edit in product(starts, editors):
         with suppress(Exception):  # Such as an editor that reads less than the parser does.
             edited = edit(*start)
