@@ -264,11 +264,16 @@ val measuringTasks = mapOf(
     tasks.register<PromptBetterRun>("promptBetter$name") {
         description = text
         arguments.set(arguments(name.lowercase(), *measuring))
+    }
+}
+
+// Only a build that asks a model reads these, since Gradle keeps what it has read.
+gradle.taskGraph.whenReady {
+    for (task in measuringTasks.map { it.get() }.filter { hasTask(it) }) {
         val given = endpoints.mapValues { it.value.get() }.filterValues { it.isNotEmpty() }
-        environment.set(given)
-        // A key in Gradle's own environment is inherited, and Gradle never sees it.
+        task.environment.set(given)
         if (given.keys.any { it.endsWith("API_KEY") }) {
-            notCompatibleWithConfigurationCache("A key must not be stored.")
+            task.notCompatibleWithConfigurationCache("A key must not be stored.")
         }
     }
 }
