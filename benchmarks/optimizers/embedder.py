@@ -14,8 +14,9 @@ REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 
 
 def sentence_embedder() -> Callable[[list[str]], Any]:
-    tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
-    tokenizer.no_padding()
+    settings = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
+    settings.padding = None
+    tokenizer = settings.compile()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     model = onnxruntime.InferenceSession(hf_hub_download(REPOSITORY, "onnx/model.onnx"), options)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from statistics import fmean
@@ -56,7 +55,7 @@ class RacingSearch(Teleprompter):
 
     def estimate(self) -> Estimate:
         effort, has_teacher = self._effort, self._problem.config.teacher is not None
-        entrants = self._entrants(self._demos, self._problem.config.max_calls or math.inf)
+        entrants = self._entrants(self._demos, self._problem.calls_for_search)
         traces = effort.trace_attempts * self._needs_traces
         racing = min(self._demo_calls(entrants), len(entrants) * len(self._problem.distinct))
         return Estimate(

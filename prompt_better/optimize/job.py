@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from statistics import fmean
 
@@ -74,7 +75,8 @@ class Job:
         )
         self._sealed = self._affordable(self._split.sealed)
         room = room_beside(spec, task.cases, context_window(config.student))
-        self._problem = Problem(spec, self._split.train, config, room)
+        calls = (config.max_calls or math.inf) - 2 * len(self._sealed)
+        self._problem = Problem(spec, self._split.train, config, room, calls)
         self.plan = self._plan()
 
     def run(self, progress: Progress = SILENT) -> OptimizeReport:

@@ -21,6 +21,8 @@ class Problem:
     config: OptimizationConfig
     room: int
     """Tokens left in the window beside the longest input and the reply."""
+    calls_for_search: float
+    """What a budget in calls leaves beside the sealed test."""
 
     @cached_property
     def distinct(self) -> list[Case]:
