@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import dspy
 import pytest
@@ -275,7 +276,9 @@ def test_a_candidate_that_overflows_loses_and_the_run_goes_on(project):
 
 
 @pytest.mark.parametrize("optimizer", ["predict", "miprov2", "gepa"])
-def test_a_budget_in_calls_covers_the_sealed_test(project, optimizer):
+def test_a_budget_in_calls_covers_the_sealed_test(project, optimizer, request):
+    request.addfinalizer(partial(sys.setswitchinterval, sys.getswitchinterval()))
+    sys.setswitchinterval(1e-5)  # Brings out threads that go on after the search has stopped.
     project.prompt(cases=pets.cases())
     student = project.serve(pets.needs_demos)
     project.serve(teacher_saying("Think."), "teacher")

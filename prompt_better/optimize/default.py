@@ -12,7 +12,7 @@ from dspy.teleprompt import Teleprompter
 from prompt_better.cases import Case
 from prompt_better.optimize.base import BaseOptimizer, Estimate
 from prompt_better.optimize.entrants import build_entrants, race_order, usable_demos
-from prompt_better.optimize.hints import with_hints
+from prompt_better.optimize.hints import described, with_hints
 from prompt_better.optimize.problem import Problem
 from prompt_better.optimize.program import PromptProgram, allowed
 from prompt_better.optimize.proposals import Proposer
@@ -47,6 +47,8 @@ class RacingSearch(Teleprompter):
         self._problem, self._effort = problem, EFFORTS[problem.config.auto_mode]
         self._reasoning = reasoning
         hinted = with_hints(problem.spec, problem.distinct)
+        if hinted.format == "yaml" and not hinted.is_bare:  # There, silence is only the default.
+            hinted = described(hinted)
         self._base = with_reasoning(hinted) if reasoning else hinted
         self._demos = [case.as_demo() for case in problem.shippable]
         self._needs_traces = bool(problem.demos_allowed(1)) and needs_traces(

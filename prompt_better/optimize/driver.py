@@ -15,6 +15,7 @@ import dspy
 
 from prompt_better.errors import InputError, ModelError, PromptBetterError
 from prompt_better.files import read_text
+from prompt_better.models import BudgetSpent
 from prompt_better.optimize.base import BaseOptimizer
 from prompt_better.optimize.engine import Abort, as_lm
 from prompt_better.optimize.metric import Metric
@@ -49,7 +50,11 @@ def search(
                 metric=Metric(session),
                 module=program,
             )
+    except BudgetSpent:
+        session.end()
+        raise
     except Abort as abort:
+        session.end()
         raise abort.error from None
     except dspy.AdapterParseError as error:
         raise ModelError(

@@ -21,6 +21,13 @@ def with_hints(spec: PromptSpec, cases: Sequence[Case]) -> PromptSpec:
     return spec.replace(outputs=outputs, **({"demos": Demos()} if spec.demos != Demos() else {}))
 
 
+def described(spec: PromptSpec) -> PromptSpec:
+    """The spec with its outputs explained in words, without which the model sees no description."""
+    if spec.layout.describe_fields:
+        return spec
+    return spec.replace(layout=spec.layout.replace(describe_fields=True))
+
+
 def _hinted(field: PromptFieldSpec, spec: PromptSpec, cases: Sequence[Case]) -> PromptFieldSpec:
     if field.value_type != "string" or field.enum or field.quoted:
         return field

@@ -108,7 +108,7 @@ class RendererAdapter(dspy.Adapter):
         demos: list[Any],
         inputs: dict[str, Any],
     ) -> list[dict[str, Any]]:
-        with past_dspy():
+        with past_dspy(), self._variants.session.asking():
             if not isinstance(lm.engine, ClientEngine):
                 raise InputError("Call the module with student_lm or teacher_lm.")
             candidate = self._variants.candidate(signature.instructions, demos)

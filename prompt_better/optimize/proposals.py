@@ -13,6 +13,7 @@ from dspy.propose.grounded_proposer import TIPS, GroundedProposer
 from prompt_better.cases import Case
 from prompt_better.models import Client
 from prompt_better.optimize.engine import as_lm, capped
+from prompt_better.optimize.hints import described
 from prompt_better.optimize.overlap import quotes_a_case
 from prompt_better.optimize.session import Candidate, Session
 from prompt_better.optimize.signature import build_dspy_signature, to_example
@@ -83,7 +84,7 @@ class Proposer:
         if hint := self._vetted(output["field_hint"]):
             hinted = field.replace(desc=f"{field.desc} {hint}".strip())
             outputs = [hinted if other is field else other for other in self._spec.outputs]
-            yield "field hint", self._spec.replace(outputs=outputs)
+            yield "field hint", described(self._spec.replace(outputs=outputs))
         if instruction := self._vetted(output["instruction"]):
             yield "revision", self._spec.with_fixed_text(instruction)
 

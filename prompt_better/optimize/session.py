@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Self
@@ -10,6 +13,7 @@ from typing import Literal, Self
 from prompt_better.errors import ModelError
 from prompt_better.evaluate import EvaluationResult, Scorer
 from prompt_better.evaluate.record import average
+from prompt_better.models import BudgetSpent
 from prompt_better.optimize.problem import Problem
 from prompt_better.progress import Progress, Standing
 from prompt_better.render import Renderer
@@ -56,10 +60,31 @@ class Session:
         self.dropped_proposals: Counter[str] = Counter()
         self.notes: list[str] = []
         self.has_usable_reply = False
-        self._unusable = 0
+        self._unusable = self._calls_in_flight = 0
+        self._is_over, self._idle = False, threading.Condition()
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # DSPy copies programs, and all the copies share one session.
+
+    @contextmanager
+    def asking(self) -> Iterator[None]:
+        """Around a call that one of DSPy's threads makes."""
+        with self._idle:
+            if self._is_over:
+                raise BudgetSpent
+            self._calls_in_flight += 1
+        try:
+            yield
+        finally:
+            with self._idle:
+                self._calls_in_flight -= 1
+                self._idle.notify_all()
+
+    def end(self) -> None:
+        """DSPy's threads outlive a stop, and would spend what is kept for the sealed test."""
+        with self._idle:
+            self._is_over = True
+            self._idle.wait_for(lambda: not self._calls_in_flight)
 
     def record(self, candidate: Candidate, result: EvaluationResult) -> None:
         candidate.results[result.example_id] = result
