@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 
 from prompt_better.errors import InputError, PromptBetterError
 
@@ -170,6 +171,10 @@ def json_document(value: Any) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
+    _write(path, text.encode("utf-8", "backslashreplace"))
+
+
+def _write(path: Path, *parts: bytes) -> None:
     """Replace the file in one step, so that it is never half written."""
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
@@ -177,7 +182,7 @@ def write_text(path: Path, text: str) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:
-                file.write(text.encode("utf-8", "backslashreplace"))
+                file.writelines(parts)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():
@@ -194,7 +199,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def write_record(path: Path, record: BaseModel) -> None:
-    write_text(path, record.model_dump_json(indent=2) + "\n")
+    _write(path, to_json(record, indent=2), b"\n")  # With no copy, since it can be very large.
 
 
 def back_up(path: Path) -> Path:

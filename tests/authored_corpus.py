@@ -125,7 +125,7 @@ def _order(rng):
         for _ in range(rng.randrange(3))
     ]
     return {"items": items, "total": rng.choice(_NUMBERS)} | _some(
-        rng, vip=True, tone="dry", remark=_word(rng), due="2026-07-24T09:30:00.000Z"
+        rng, vip=True, tone="dry", remark=_word(rng), due="2026-07-24T09:30:00.000+00:00"
     )
 
 

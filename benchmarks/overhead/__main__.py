@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Annotated, Any
 
 import typer
@@ -98,8 +99,9 @@ def against_rivals(old_python: Path | None) -> None:
     rivals = (sys.executable, "-m", "benchmarks.overhead.rivals")
     with endpoints() as (url,):
         with project(3000) as arguments:
-            ours = timed([*OURS, *arguments], url).seconds
-            bare = timed([*rivals, "bare", url, arguments[-1]]).seconds
+            commands = ([*OURS, *arguments], [*rivals, "bare", url, arguments[-1]])
+            rounds = [[timed(command, url).seconds for command in commands] for _ in range(5)]
+        ours, bare = map(median, zip(*rounds, strict=True))
         print(f"3,000 cases: {ours:.1f} s, {ours / bare:.2f}x the bare loop's {bare:.1f} s")
         with project(10_000, as_files=True) as arguments:
             ours = timed([*OURS, *arguments[:-2]], url).seconds
@@ -145,8 +147,8 @@ def start_up() -> None:
             ("evaluate-spec", *prompts),
             ("render", *prompts, "--vars", '{"text": "x"}'),
         ):
-            median = sorted(timed([*OURS, *command]).seconds for _ in range(5))[2]
-            print(f"{command[0]}: {median:.2f} s")
+            seconds = median(timed([*OURS, *command]).seconds for _ in range(5))
+            print(f"{command[0]}: {seconds:.2f} s")
 
 
 def main(

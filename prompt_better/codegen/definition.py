@@ -8,7 +8,7 @@ from typing import Any
 from prompt_better.codegen.literals import escape_unprintable, json_escape
 from prompt_better.codegen.script import dialogue_script
 from prompt_better.codegen.turn import turn_parts
-from prompt_better.codegen.types import walk
+from prompt_better.codegen.types import as_sent, walk
 from prompt_better.render.renderer import RenderedDemo, Renderer
 from prompt_better.spec import PromptFieldSpec, PromptSpec
 from prompt_better.spec.fields import FreeFormField
@@ -52,7 +52,8 @@ def definition_lines(spec: PromptSpec) -> list[str]:
 
 
 def _input(spec: PromptSpec, field: PromptFieldSpec) -> dict[str, Any]:
-    described: dict[str, Any] = {"name": field.name, "schema": _as_input(spec, field).json_schema()}
+    schema = _without_counts(as_sent(spec, field)).json_schema()
+    described: dict[str, Any] = {"name": field.name, "schema": schema}
     if any(isinstance(each, FreeFormField) for each in walk([field])):
         described["schema"] = None
     if field.default is None:
@@ -64,11 +65,9 @@ def _input(spec: PromptSpec, field: PromptFieldSpec) -> dict[str, Any]:
     return described | {"default": defaults[field.name]}
 
 
-def _as_input(spec: PromptSpec, field: PromptFieldSpec) -> PromptFieldSpec:
-    """Counts bind the model, not the caller. YAML sends a moment as the text that it was given."""
-    members = field.fields and [_as_input(spec, member) for member in field.fields]
-    if spec.format == "yaml" and field.value_type == "datetime":
-        field = field.replace(items="string") if field.is_array else field.replace(type="string")
+def _without_counts(field: PromptFieldSpec) -> PromptFieldSpec:
+    """Counts bind the model, not the caller."""
+    members = field.fields and [_without_counts(member) for member in field.fields]
     return field.replace(min_count=None, max_count=None, fields=members)
 
 

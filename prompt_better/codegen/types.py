@@ -53,6 +53,15 @@ def walk(fields: Sequence[PromptFieldSpec]) -> Iterator[PromptFieldSpec]:
         yield from walk(each.fields or [])
 
 
+def as_sent(spec: PromptSpec, field: PromptFieldSpec) -> PromptFieldSpec:
+    """YAML sends a moment as the text that it was given."""
+    if spec.format == "yaml" and field.value_type == "datetime":
+        return field.replace(items="string") if field.is_array else field.replace(type="string")
+    if field.fields:
+        return field.replace(fields=[as_sent(spec, member) for member in field.fields])
+    return field
+
+
 def name_types(specs: Sequence[PromptSpec], language: Language) -> list[PromptTypes]:
     """The prompts of one folder end up in one module, so they share a scope."""
     scope = Scope(language.reserved_types | language.keywords)
@@ -63,7 +72,7 @@ def name_types(specs: Sequence[PromptSpec], language: Language) -> list[PromptTy
     for spec, name in zip(specs, names, strict=True):
         outputs = _Namer(language, scope, is_input=False).side(name, spec.outputs)
         inputs = _Namer(language, scope, is_input=True).side(
-            scope.claim(f"{name}Input"), spec.inputs
+            scope.claim(f"{name}Input"), [as_sent(spec, each) for each in spec.inputs]
         )
         named.append(PromptTypes(name, inputs, outputs))
     return named

@@ -36,6 +36,8 @@ def normalize_text(value: Any) -> str:
 
 
 def token_f1(reference: Any, candidate: Any) -> float:
+    if reference == candidate:
+        return 1.0
     expected, given = normalize_text(reference), normalize_text(candidate)
     words = _WORDS.findall(expected), _WORDS.findall(given)
     return _f1(*words) if any(words) else float(expected.strip() == given.strip())

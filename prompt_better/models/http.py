@@ -52,6 +52,7 @@ class HttpBackend(Backend):
     def __init__(self, endpoint: EndpointConfig, role: str, progress: Progress) -> None:
         self.address = endpoint.base_url
         self._endpoint, self._role, self._progress = endpoint, role, progress
+        self._chat_url = f"{endpoint.base_url}/chat/completions"
         self._rejected: set[str] = set()
         self._has_answered = False
         self._http = openai.DefaultHttpxClient(
@@ -108,7 +109,7 @@ class HttpBackend(Backend):
     def send(self, body: dict[str, Any]) -> Reply:
         sent = self._adapted(body)
         try:
-            response = self._api.post("/chat/completions", body=sent, cast_to=httpx2.Response)
+            response = self._api.post(self._chat_url, body=sent, cast_to=httpx2.Response)
         except openai.APIStatusError as error:
             response = error.response
         except openai.APIConnectionError as error:
@@ -134,7 +135,7 @@ class HttpBackend(Backend):
         sent = self._adapted(body) | STREAMED
         try:
             response = self._api.post(
-                "/chat/completions", body=sent, cast_to=httpx2.Response, stream=True
+                self._chat_url, body=sent, cast_to=httpx2.Response, stream=True
             )
         except openai.APIError:
             return None

@@ -38,8 +38,11 @@ class Journal:
         self._execute("CREATE INDEX IF NOT EXISTS by_run ON replies (run, at)")
         self._execute("DELETE FROM replies WHERE run = ? AND at < ?", _FINISHED, _ago(KEEP_DAYS))
         self._execute("DELETE FROM replies WHERE run > ? AND at < ?", _FINISHED, _ago(RESUME_DAYS))
+        self._is_resumed = bool(self._execute("SELECT 1 FROM replies WHERE run = ? LIMIT 1", run))
 
     def find(self, key: str, *, from_any_run: bool) -> Reply | None:
+        if not (from_any_run or self._is_resumed):
+            return None
         rows = self._execute(
             "SELECT reply FROM replies WHERE key = ? AND (run = ? OR ?) ORDER BY run = ? DESC",
             *(key, self._run, from_any_run, self._run),
