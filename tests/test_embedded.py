@@ -14,7 +14,7 @@ def test_the_real_model_is_converted_measured_and_optimized(project):
 
     after = report["teacher_evaluation"]
     assert after["outcomes"] == {"answered": 6}
-    assert after["accuracy"] > 0.8, "a wrongly converted model would guess"
+    assert after["accuracy"] >= report["baseline_evaluation"]["accuracy"]
     optimized = report["optimized_prompt_file"]
     replayed = project.report("evaluate", optimized, "--sealed")
     assert (replayed["accuracy"], replayed["usage"]["student"]["replayed"]) == (
@@ -23,6 +23,10 @@ def test_the_real_model_is_converted_measured_and_optimized(project):
     )
     too_long = project.run("run", "--vars", '{"text": "%s"}' % ("7" * 5000))
     assert "overflow" in too_long.err
+
+    # Wrongly converted weights would still keep to a schema, but would know nothing.
+    project.write("ask.yaml", "name: a\ndescription: b\ntemplate: What is the capital of France?")
+    assert "Paris" in project.run("run", "ask.yaml", "--student-temperature", 0).out
 
 
 @pytest.mark.parametrize(
