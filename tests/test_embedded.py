@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from tests import pets
@@ -27,6 +31,10 @@ def test_the_real_model_is_converted_measured_and_optimized(project):
     # Wrongly converted weights would still keep to a schema, but would know nothing.
     project.write("ask.yaml", "name: a\ndescription: b\ntemplate: What is the capital of France?")
     assert "Paris" in project.run("run", "ask.yaml", "--student-temperature", 0).out
+
+    # A child that freed its parent's model would crash or hang. preexec_fn forces a plain fork.
+    forked = subprocess.run([sys.executable, "-c", ""], preexec_fn=os.getpid, timeout=60)
+    assert forked.returncode == 0
 
 
 @pytest.mark.parametrize(

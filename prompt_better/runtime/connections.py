@@ -63,5 +63,14 @@ def _close() -> None:
         client.close()
 
 
-if hasattr(os, "register_at_fork"):  # A child must not write to its parent's connections.
-    os.register_at_fork(after_in_child=_clients.clear)
+def _abandon() -> None:
+    """A child must not use its parent's clients, nor free them: llama.cpp's threads are gone."""
+    if _clients:
+        import ctypes
+
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(list(_clients.values())))
+        _clients.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_abandon)
