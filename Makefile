@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS ?= local,dev
+EXTRAS ?= local,dev,ui,documents
 READY := .venv/ready-$(EXTRAS)
 
 .PHONY: demo test check schemas constraints

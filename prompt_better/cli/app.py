@@ -11,7 +11,17 @@ from typing import Annotated
 
 import typer
 
-from prompt_better.cli import author, doctor, generate, inspect, measure, review, testing
+from prompt_better.cli import (
+    author,
+    compare,
+    doctor,
+    generate,
+    inspect,
+    measure,
+    review,
+    testing,
+    ui,
+)
 from prompt_better.errors import PromptBetterError
 
 app = typer.Typer(
@@ -23,8 +33,14 @@ app = typer.Typer(
 )
 
 _GROUPS = {
-    "Start": (author.init, author.generate_golden_truth),
-    "Measure and improve": (measure.run, measure.evaluate, measure.optimize, doctor.doctor),
+    "Start": (*author.COMMANDS, *ui.COMMANDS),
+    "Measure and improve": (
+        measure.run,
+        measure.evaluate,
+        measure.optimize,
+        *compare.COMMANDS,
+        doctor.doctor,
+    ),
     "Ship": (generate.generate,),
     "Look without a model": (
         inspect.render,

@@ -50,3 +50,6 @@ def generate_golden_truth(
         print_json({"file": str(path)})
     else:
         print_text(f"Wrote {path}. Check it: the teacher can be wrong.")
+
+
+COMMANDS: tuple[options.Command, ...] = (init, generate_golden_truth)
