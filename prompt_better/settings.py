@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from prompt_better.documented import Documented
 from prompt_better.errors import InputError
 from prompt_better.files import read_json, validated
 
@@ -49,10 +50,8 @@ JudgeMode = Annotated[Literal["auto", "always", "never"], BeforeValidator(_lower
 Fraction = Annotated[float, BeforeValidator(_decimal_point)]
 
 
-class Endpoint(BaseModel):
+class Endpoint(Documented):
     """A model and how to reach it."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True, allow_inf_nan=False)
 
     model: str = ""
     """The server's name for the model, or `local:` and a hub repository or a GGUF file."""
@@ -139,10 +138,8 @@ class EndpointConfig(Endpoint):
         return f"{self.provider or PREFIX + role}_API_KEY".upper()
 
 
-class SettingsFile(BaseModel):
+class SettingsFile(Documented):
     """`prompt-better.json`. Other keys are ignored, so they can serve as comments."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True, allow_inf_nan=False)
 
     student: Endpoint | None = None
     """The model that the app will run."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
 import os
@@ -89,6 +90,7 @@ def _options(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(50_000)  # Imports and loaded prompts are many objects, and none is garbage.
+    atexit.register(gc.freeze)  # Spares the last sweep, which is a tenth of a short command.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

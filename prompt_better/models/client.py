@@ -18,6 +18,7 @@ from prompt_better.models.streaming import Pieces, StreamingBackend
 from prompt_better.models.throttle import Throttle
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import Request, estimate_tokens
+from prompt_better.render.request import tokens_of
 from prompt_better.settings import EndpointConfig
 
 FAILURES_BEFORE_GIVING_UP = 6
@@ -84,7 +85,7 @@ class Client:
             return self._ask(body)
         with self._lock:  # The first look at the weights may download or ask, so only one does.
             source = self.weights or [self._backend.address, self.endpoint.model]
-        key = digest([source, request.body(""), sample])
+        key = digest([source, body | {"model": ""}, sample])
         with self._lock:
             turn = self._in_flight[key]
         with turn:
@@ -136,7 +137,7 @@ class Client:
         started = time.monotonic()
         reply = self._with_retries(body)
         if reply.ending in ("stop", "length") and not reply.prompt_tokens:
-            reply.prompt_tokens = sum(estimate_tokens(m["content"]) for m in body["messages"])
+            reply.prompt_tokens = tokens_of(body["messages"])
             reply.completion_tokens, reply.is_estimated = estimate_tokens(reply.text), True
         with self._lock:
             now = time.monotonic()

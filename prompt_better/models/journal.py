@@ -8,8 +8,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from prompt_better.errors import PromptBetterError
 from prompt_better.models.reply import Reply
 
@@ -24,6 +22,8 @@ class Journal:
     """Rows belong to the run that paid for them until it finishes, and then to no one."""
 
     def __init__(self, folder: Path, run: str) -> None:
+        from filelock import FileLock  # Slow to import, and `render` opens no journal.
+
         self._path, self._run = folder / "journal-1.sqlite", run
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None

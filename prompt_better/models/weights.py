@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from prompt_better.errors import ModelError, import_extra
-from prompt_better.files import digest, read_text, write_text
+from prompt_better.files import digest, read_text, stamp, write_text
 from prompt_better.progress import Progress
 from prompt_better.settings import cache_dir
 
@@ -22,7 +22,7 @@ def find_gguf(source: str, progress: Progress) -> Path:
     if path.is_file():
         return path
     if path.is_dir():
-        stamps = [_stamp(file) for file in sorted(path.iterdir())]
+        stamps = [(str(file.resolve()), stamp(file)) for file in sorted(path.iterdir())]
         return _converted(path, _models_dir() / f"{path.name}-{digest(stamps)[:12]}.gguf", progress)
     parts = source.split("/", 2)
     is_repository = len(parts) == (3 if source.lower().endswith(".gguf") else 2)
@@ -34,15 +34,11 @@ def find_gguf(source: str, progress: Progress) -> Path:
 
 def file_hash(path: Path) -> str:
     """SHA-256 of a model file, remembered for as long as the file is unchanged."""
-    memo = _models_dir() / f"{digest(_stamp(path))[:24]}.sha256"
+    memo = _models_dir() / f"{digest([str(path.resolve()), stamp(path)])[:24]}.sha256"
     if not memo.exists():
         with path.open("rb") as file:
             write_text(memo, hashlib.file_digest(file, "sha256").hexdigest())
     return read_text(memo)
-
-
-def _stamp(path: Path) -> tuple[str, int, int]:
-    return str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns
 
 
 def _models_dir() -> Path:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from prompt_better.cases import Case
 from prompt_better.runtime.answer import is_quote
 from prompt_better.spec import Demos, PromptFieldSpec, PromptSpec
+from prompt_better.spec.labels import listed_options
 
 MIN_QUOTES = 10
-_CLAUSES = re.compile(r"[:;()\[\]\n]|\.(?=\s|$)")
-_SEPARATORS = re.compile(r"\s*[,|/]\s*(?:(?:or|and)\s+)?|\s+or\s+")
-_OPEN_ENDED = re.compile(r"such as|e\.g|for example|for instance|\betc\b|\blike\b|\.\.\.|…", re.I)
 
 
 def with_hints(spec: PromptSpec, cases: Sequence[Case]) -> PromptSpec:
@@ -45,19 +42,3 @@ def _values(field: PromptFieldSpec, case: Case) -> Iterator[str]:
     value = case.reference_output[field.name]
     if value is not None:
         yield from value if field.is_array else [value]
-
-
-def listed_options(text: str, labels: set[str]) -> list[str] | None:
-    """The closed list in `text` that holds every label, with the options that no case has."""
-    if _OPEN_ENDED.search(text):
-        return None
-    longest = max(len(label.split()) for label in labels)
-    for clause in _CLAUSES.split(text):
-        first, *rest = (item.strip(" '\"`") for item in _SEPARATORS.split(clause.strip()))
-        # The first item still carries the words that led up to the list.
-        endings = [label for label in labels if re.search(rf"(?<!\w){re.escape(label)}$", first)]
-        options = list(dict.fromkeys([max(endings, key=len, default=first), *rest]))
-        is_tidy = all(0 < len(option.split()) <= longest for option in options)
-        if is_tidy and labels <= set(options):
-            return options
-    return None

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -17,6 +15,7 @@ from prompt_better.render.sampling import DEFAULT_MAX_TOKENS
 from prompt_better.settings import Endpoint
 from prompt_better.spec import PromptFieldSpec, PromptSpec
 from prompt_better.spec.discovery import load_each
+from prompt_better.spec.labels import announced_options
 
 Severity = Literal["error", "warning", "info"]
 
@@ -40,13 +39,6 @@ RULES = {
     "PB002": Rule("warning", "A description names labels, but there is no enum."),
     "PB003": Rule("error", "The prompt and its reply cannot fit the context window."),
 }
-_LABEL = r"""['"`]?[\w-]+(?: [\w-]+)?['"`]?"""
-_LISTED = re.compile(
-    rf"(?:\b(?:one of|either|must be|choose from|allowed values|options)\b[: (]+|[:(] ?)"
-    rf"({_LABEL}(?:(?: ?[,|/] ?(?:or )?| or ){_LABEL})+) ?(?:[.)]|$)",
-    re.IGNORECASE,
-)
-_OPEN_ENDED = re.compile(r"such as|e\.g|for example|\betc\b|\blike\b|\band\b", re.IGNORECASE)
 # `estimate_tokens` errs high, and an error has to be sure.
 _SURELY = 0.7
 
@@ -122,19 +114,13 @@ def _labels(fields: list[PromptFieldSpec]) -> Iterator[Finding]:
     for field in fields:
         if field.fields:
             yield from _labels(field.fields)
-        elif field.has_free_text and (listed := _listed_labels(field.desc)):
+        elif field.has_free_text and (listed := announced_options(field.desc)):
             yield Finding(
                 "PB002",
                 f'"{field.name}" names labels ({listed}). Give it an enum, so that the '
                 "model can write nothing else.",
                 field.name,
             )
-
-
-@lru_cache(maxsize=1024)
-def _listed_labels(description: str) -> str | None:
-    listed = None if _OPEN_ENDED.search(description) else _LISTED.search(description)
-    return listed[1] if listed else None
 
 
 def _window(spec: PromptSpec, student: Endpoint) -> Iterator[Finding]:

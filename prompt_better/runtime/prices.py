@@ -29,7 +29,7 @@ def cost_of(model: str, input_tokens: int, output_tokens: int, provider: str = "
     """None for a model whose price is not known."""
     if model.startswith((LOCAL, "apple:")) or provider in ("ollama", "lmstudio", "vllm"):
         return Cost(0.0, 0.0)
-    from genai_prices import Usage, calc_price  # Half a second.
+    from genai_prices import Usage, calc_price  # Slow to import.
 
     usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
     maker, _, name = model.rpartition("/")

@@ -9,7 +9,8 @@ from prompt_better.spec.discovery import (
 )
 from prompt_better.spec.fields import PromptFieldSpec
 from prompt_better.spec.formats import load_spec, save_spec
-from prompt_better.spec.model import (
+from prompt_better.spec.model import PromptSpec
+from prompt_better.spec.parts import (
     Demo,
     Demos,
     InstructionsSpec,
@@ -17,7 +18,6 @@ from prompt_better.spec.model import (
     Message,
     PromptConfig,
     PromptMetadata,
-    PromptSpec,
 )
 
 __all__ = [

@@ -5,21 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import ConfigDict, model_validator
 
+from prompt_better.documented import Documented
 from prompt_better.files import did_you_mean
 
 
-class SpecPart(BaseModel):
+class SpecPart(Documented):
     """Immutable, keeps unknown keys, and reads `null` as "not given"."""
 
-    model_config = ConfigDict(
-        defer_build=True,
-        extra="allow",
-        frozen=True,
-        use_attribute_docstrings=True,
-        allow_inf_nan=False,
-    )
+    model_config = ConfigDict(extra="allow", frozen=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -34,12 +29,10 @@ class SpecPart(BaseModel):
         return self.model_validate(kept | changes)
 
 
-class ClosedPart(BaseModel):
+class ClosedPart(Documented):
     """A part of a file in which an unknown key is a slip."""
 
-    model_config = ConfigDict(
-        defer_build=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False
-    )
+    model_config = ConfigDict(extra="forbid")
 
     @model_validator(mode="before")
     @classmethod

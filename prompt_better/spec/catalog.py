@@ -134,6 +134,7 @@ class Catalog:
         specs = {p: spec for p in self.paths().values() if (spec := self._if_valid(p))}
         matches = [path for path, spec in specs.items() if spec.name == name]
         matches = matches or [p for p, s in specs.items() if _as_attribute(s.name) == name]
+        matches = matches or [p for key, p in self.paths().items() if key.endswith(f".{name}")]
         if len(matches) > 1:
             raise self._ambiguous(name, matches)
         if not matches:

@@ -93,6 +93,11 @@ def select_prompts(
     if name and (Path(name).is_file() or name.endswith(SUFFIXES)):
         spec = load_spec(Path(name), root_for(Path(name), prompts_dir))
         return [spec], _WithOthers(spec, prompts_dir)
+    catalog = Catalog(prompts_dir)
+    if name and name != ALL and (path := catalog.paths().get(name)):
+        spec = catalog.load(path)
+        if name == spec.name or "." in name:  # Otherwise it may be the name of another prompt.
+            return [spec], _WithOthers(spec, prompts_dir)
     specs = load_prompt_specs(prompts_dir, strict=name in (None, ALL))
     if name in (None, ALL):
         if not specs:
@@ -102,7 +107,6 @@ def select_prompts(
         return list(specs.values()), specs
     if name in specs:
         return [specs[name]], specs
-    catalog = Catalog(prompts_dir)
     return [catalog.load(catalog.resolve(name or ""))], specs
 
 

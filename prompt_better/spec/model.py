@@ -3,103 +3,29 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import BaseModel, Field, InstanceOf, ValidationError, model_validator
+from pydantic import BaseModel, Field, InstanceOf, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from prompt_better.errors import InputError
-from prompt_better.files import canonical_digest, digest, explain, parse_json
+from prompt_better.files import canonical_digest, digest, parse_json
 from prompt_better.spec.base import SpecPart
 from prompt_better.spec.dialogue import Dialogue, Place, Turn
 from prompt_better.spec.fields import FreeFormField, PromptFieldSpec, check_unique, object_schema
+from prompt_better.spec.parts import Demos, InstructionsSpec, Layout, PromptConfig, PromptMetadata
 from prompt_better.spec.paths import Format
+from prompt_better.spec.reading import InputReader, checked, refuse_misspelling
 from prompt_better.spec.template import Template
-from prompt_better.spec.values import as_data, build_model, plain, projected, to_json, to_text
+from prompt_better.spec.values import as_data, build_model, projected, to_json, to_text
 
 if TYPE_CHECKING:
     from prompt_better.spec.checks import PromptTest
     from prompt_better.spec.contract import Contract
-
-
-class Message(SpecPart):
-    role: Literal["system", "user", "assistant"]
-    content: str
-
-
-class InstructionsSpec(SpecPart):
-    prompt: str
-    """The template. `{{name}}` stands for an input."""
-    context: list[PromptFieldSpec] = []
-    """The inputs. One that the template does not mention is appended under its label."""
-
-
-class PromptMetadata(SpecPart):
-    version: str = "0.1.0"
-    author: str = ""
-    eval_system_prompt: str | None = None
-    """The grader's instructions."""
-    structural_weight: float | None = Field(None, ge=0)
-    similarity_weight: float | None = Field(None, ge=0)
-
-
-class PromptConfig(SpecPart):
-    """The sampling settings that are sent."""
-
-    model_id: str = "base"
-    temperature: float | None = Field(None, ge=0, le=2)
-    top_p: float | None = Field(None, ge=0, le=1)
-    top_k: int | None = Field(None, ge=0)
-    max_tokens: int | None = Field(None, ge=1)
-    stop_sequences: list[str] = []
-
-
-class Layout(SpecPart):
-    instructions: Literal["system", "user"] = "system"
-    """Whether the template's fixed text is the system message or opens every user turn."""
-    describe_fields: bool = True
-    """Whether the system message explains the outputs. Most servers hide the schema."""
-
-
-class Demo(SpecPart):
-    """A worked example, sent as a user turn and an assistant turn."""
-
-    id: str | None = None
-    inputs: dict[str, Any]
-    output: dict[str, Any]
-    history: list[Message] = []
-
-
-class Demos(SpecPart):
-    fixed: list[Demo] = []
-    """Sent with every request, in this order."""
-    nearest: int = Field(0, ge=0)
-    """How many of the pool follow the fixed demos, the nearest last."""
-    vote: float = Field(0, ge=0)
-    """How much a demo gains by having the answer that the input's neighbours point to."""
-    pool: list[Demo] = []
-    """Where the nearest demos come from."""
-
-    @model_validator(mode="after")
-    def _pool_is_used(self) -> Self:
-        if bool(self.pool) != bool(self.nearest):
-            raise ValueError('"pool" and "nearest" go together; give both or neither')
-        return self
-
-    @classmethod
-    def of(
-        cls, fixed: Sequence[Demo], pool: Sequence[Demo] = (), nearest: int = 0, vote: float = 0
-    ) -> Self:
-        """Demos with only those keys set that have an effect, so that a file stays short."""
-        keys: dict[str, Any] = {"fixed": fixed} if fixed else {}
-        if pool and nearest:
-            keys |= {"nearest": nearest, "pool": pool} | ({"vote": vote} if vote else {})
-        return cls(**keys)
 
 
 @cache
@@ -149,7 +75,7 @@ class PromptSpec(SpecPart):
             raise ValueError("this prompt has messages; change its text with with_fixed_text")
         for field in self.instructions.context:
             if field.default is not None and not self.dialogue:
-                self._typed_input(field, field.default)
+                self._input_reader.typed(field, field.default)
         for key in ("fixed", "pool"):
             for index, demo in enumerate(getattr(self.demos, key)):
                 try:
@@ -262,8 +188,8 @@ class PromptSpec(SpecPart):
         return build_model("Reference", self.outputs, strict=False)
 
     @cached_property
-    def _input_models(self) -> dict[str, type[BaseModel]]:
-        return {}
+    def _input_reader(self) -> InputReader:
+        return InputReader(self.inputs, self.template.placeholders)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -353,34 +279,7 @@ class PromptSpec(SpecPart):
                 for field in self.inputs
                 if field.name in bound
             }
-        typed = {}
-        for field in self.inputs:
-            value = values.get(field.name)
-            if value is None or (value == "" and field.type != "string"):
-                value = field.default
-            if value is not None:
-                typed[field.name] = self._typed_input(field, value)
-        unknown = values.keys() - {field.name for field in self.inputs}
-        for field in self.inputs:
-            if values.get(field.name) is not None:
-                continue
-            _refuse_misspelling("input", field.name, unknown)
-            is_needed = field.name in self.template.placeholders or not typed
-            if is_needed and field.name not in typed and not field.optional:
-                raise InputError(
-                    f'the input "{field.name}" is missing. Give it, or declare it in '
-                    'instructions.context as "optional" or with a "default".'
-                )
-        return typed
-
-    def _typed_input(self, field: PromptFieldSpec, value: Any) -> Any:
-        if field.type == "string" and not field.enum:
-            return to_text(value)
-        if field.is_array and isinstance(value, str) and not value.lstrip().startswith("["):
-            return value  # A list that its author already wrote out as text.
-        if field.name not in self._input_models:
-            self._input_models[field.name] = build_model("Input", [field], strict=False)
-        return _checked(self._input_models[field.name], {field.name: value}, "inputs")[field.name]
+        return self._input_reader.read(values)
 
     def read_reference(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """An expected output, typed and in declared order. Other keys are left out."""
@@ -389,8 +288,8 @@ class PromptSpec(SpecPart):
             known = projected(self.outputs, values)
         for field in self.outputs:
             if field.name not in values:
-                _refuse_misspelling("output", field.name, values.keys() - known)
-        return _checked(self._reference_model, known, "output")
+                refuse_misspelling("output", field.name, values.keys() - known)
+        return checked(self._reference_model, known, "output")
 
     def reply_text(self, output: Mapping[str, Any]) -> str:
         """An output as the model should write it."""
@@ -415,15 +314,3 @@ class PromptSpec(SpecPart):
         texts = {name: to_text(value) for name, value in spec.read_inputs(values).items()}
         assert isinstance(spec.template, Template)
         return spec.template.fill(texts, with_fixed=True)
-
-
-def _refuse_misspelling(role: str, name: str, unknown: Iterable[str]) -> None:
-    for near in get_close_matches(name, list(unknown), n=1):
-        raise InputError(f'the {role} "{name}" is missing, but there is "{near}". Rename that.')
-
-
-def _checked(model: type[BaseModel], values: Mapping[str, Any], what: str) -> dict[str, Any]:
-    try:
-        return plain(model.model_validate(values))
-    except ValidationError as error:
-        raise InputError(f"{what}.{explain(error)}") from error

@@ -12,7 +12,8 @@ from prompt_better.spec.checks import PromptTest
 from prompt_better.spec.classes import JsonObjectOutput
 from prompt_better.spec.contract import OWN_FIELDS, Contract
 from prompt_better.spec.dialogue import Dialogue
-from prompt_better.spec.model import Authored, Demos, Layout, PromptConfig, PromptSpec
+from prompt_better.spec.model import Authored, PromptSpec
+from prompt_better.spec.parts import Demos, Layout, PromptConfig
 
 
 class Tuning(ClosedPart):

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BeforeValidator
 
+from prompt_better.documented import Documented
 from prompt_better.errors import InputError, placed
 from prompt_better.files import did_you_mean, reworded
 from prompt_better.spec.base import ClosedPart
@@ -65,10 +66,8 @@ _AnyMessage = Annotated[
 ]
 
 
-class PromptYaml(BaseModel):
+class PromptYaml(Documented):
     """`*.yaml`. Other keys are ignored."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
 
     name: str
     description: str

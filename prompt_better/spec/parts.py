@@ -1,0 +1,86 @@
+"""The sections of a prompt besides its fields."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from prompt_better.spec.base import SpecPart
+from prompt_better.spec.fields import PromptFieldSpec
+
+
+class Message(SpecPart):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class InstructionsSpec(SpecPart):
+    prompt: str
+    """The template. `{{name}}` stands for an input."""
+    context: list[PromptFieldSpec] = []
+    """The inputs. One that the template does not mention is appended under its label."""
+
+
+class PromptMetadata(SpecPart):
+    version: str = "0.1.0"
+    author: str = ""
+    eval_system_prompt: str | None = None
+    """The grader's instructions."""
+    structural_weight: float | None = Field(None, ge=0)
+    similarity_weight: float | None = Field(None, ge=0)
+
+
+class PromptConfig(SpecPart):
+    """The sampling settings that are sent."""
+
+    model_id: str = "base"
+    temperature: float | None = Field(None, ge=0, le=2)
+    top_p: float | None = Field(None, ge=0, le=1)
+    top_k: int | None = Field(None, ge=0)
+    max_tokens: int | None = Field(None, ge=1)
+    stop_sequences: list[str] = []
+
+
+class Layout(SpecPart):
+    instructions: Literal["system", "user"] = "system"
+    """Whether the template's fixed text is the system message or opens every user turn."""
+    describe_fields: bool = True
+    """Whether the system message explains the outputs. Most servers hide the schema."""
+
+
+class Demo(SpecPart):
+    """A worked example, sent as a user turn and an assistant turn."""
+
+    id: str | None = None
+    inputs: dict[str, Any]
+    output: dict[str, Any]
+    history: list[Message] = []
+
+
+class Demos(SpecPart):
+    fixed: list[Demo] = []
+    """Sent with every request, in this order."""
+    nearest: int = Field(0, ge=0)
+    """How many of the pool follow the fixed demos, the nearest last."""
+    vote: float = Field(0, ge=0)
+    """How much a demo gains by having the answer that the input's neighbours point to."""
+    pool: list[Demo] = []
+    """Where the nearest demos come from."""
+
+    @model_validator(mode="after")
+    def _pool_is_used(self) -> Self:
+        if bool(self.pool) != bool(self.nearest):
+            raise ValueError('"pool" and "nearest" go together; give both or neither')
+        return self
+
+    @classmethod
+    def of(
+        cls, fixed: Sequence[Demo], pool: Sequence[Demo] = (), nearest: int = 0, vote: float = 0
+    ) -> Self:
+        """Demos with only those keys set that have an effect, so that a file stays short."""
+        keys: dict[str, Any] = {"fixed": fixed} if fixed else {}
+        if pool and nearest:
+            keys |= {"nearest": nearest, "pool": pool} | ({"vote": vote} if vote else {})
+        return cls(**keys)
