@@ -75,18 +75,21 @@ def evaluate(
 ) -> None:
     """Measure a prompt on its cases."""
     from prompt_better.cli.console import complain, print_json, progress, show
-    from prompt_better.evaluate import evaluate_prompt
+    from prompt_better.report.jobs import evaluate_and_report
 
     config = options.measuring(flags)
     with progress() as view:
-        reports = evaluate_prompt(config, view, sealed=sealed)
+        published = evaluate_and_report(config, view, sealed=sealed)
+    reports = {name: each.report for name, each in published.items()}
     if as_json:
         print_json({name: report.model_dump(mode="json") for name, report in reports.items()})
     else:
         from prompt_better.report.evaluation import show_evaluation
+        from prompt_better.report.text import page_line
 
-        for report in reports.values():
-            show(show_evaluation(report))
+        for each in published.values():
+            show(show_evaluation(each.report))
+            show(page_line(each.page))
     failures = [
         f"{name}: {report.unasked} cases could not be asked and {report.ungraded} not graded."
         for name, report in reports.items()
@@ -111,8 +114,10 @@ def optimize(
 ) -> None:
     """Search for a better prompt, and test it on cases that the search never saw."""
     from prompt_better.cli.console import LogProgress, complain, print_json, progress, show
-    from prompt_better.optimize import prepare_jobs, run_jobs
+    from prompt_better.optimize import prepare_jobs
+    from prompt_better.report.jobs import optimize_and_report
     from prompt_better.report.optimization import show_optimization, show_plan
+    from prompt_better.report.text import page_line
 
     config = options.measuring(flags)
     jobs = prepare_jobs(config, LogProgress())
@@ -128,12 +133,14 @@ def optimize(
         typer.confirm(f"Spend this on {' and '.join(remote)}?", abort=True, err=True)
 
     with progress() as view:
-        reports = run_jobs(jobs, view)
+        published = optimize_and_report(jobs, view)
+    reports = {name: each.report for name, each in published.items()}
     if as_json:
         print_json({name: report.model_dump(mode="json") for name, report in reports.items()})
     else:
-        for report in reports.values():
-            show(show_optimization(report))
+        for each in published.values():
+            show(show_optimization(each.report))
+            show(page_line(each.page))
     if any(report.status == "interrupted" for report in reports.values()):
         raise typer.Exit(INTERRUPTED)
     if not all(report.is_complete for report in reports.values()):

@@ -6,32 +6,34 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
 from prompt_better.cases import Case
 from prompt_better.errors import InputError, ModelError, PromptBetterError
 from prompt_better.evaluate.compare import rightness
 from prompt_better.evaluate.evaluator import BaseEvaluator, DefaultEvaluator, Output
 from prompt_better.evaluate.judge import Judge
-from prompt_better.evaluate.record import EvaluationResult
+from prompt_better.evaluate.record import Evaluation, EvaluationResult, Measurement, Turn
 from prompt_better.models import Models
 from prompt_better.models.client import FAILURES_BEFORE_GIVING_UP
 from prompt_better.models.concurrency import map_groups
 from prompt_better.render import Renderer
-from prompt_better.runtime import Answer, ask
+from prompt_better.runtime.answer import Answer, read_answer
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import PromptSpec
 
+Asked = TypeVar("Asked")
+
 
 def run_cases(
-    batches: Sequence[tuple[Callable[[Case], Answer], Sequence[Case]]],
-    score: Callable[[Case, Answer], EvaluationResult],
+    batches: Sequence[tuple[Callable[[Case], Asked], Sequence[Case]]],
+    score: Callable[[Case, Asked], EvaluationResult],
     threads: int,
     on_case: Callable[[], None] | None = None,
 ) -> list[list[EvaluationResult]]:
     """Exactly one result for each case of each batch, in order."""
 
-    def run_one(pair: tuple[Callable[[Case], Answer], Case]) -> EvaluationResult:
+    def run_one(pair: tuple[Callable[[Case], Asked], Case]) -> EvaluationResult:
         answer, case = pair
         result = score(case, answer(case))
         if on_case:
@@ -89,15 +91,24 @@ class Scorer:
         """A prompt's cases stay together for the prefix cache: in turn, or each on its devices."""
         student, threads = self.models.student, self.models.threads
 
-        def answer(renderer: Renderer, case: Case) -> Answer:
-            return ask(student, renderer, case.inputs, case.turns)
+        turns: dict[Turn, Turn] = {}
+
+        def answer(renderer: Renderer, case: Case) -> tuple[Answer, tuple[Turn, ...]]:
+            request = renderer.render(case.inputs, case.turns)
+            reply = student.complete(request)
+            sent = [(message["role"], message["content"]) for message in request.messages]
+            shared = tuple(map(turns.setdefault, sent, sent))
+            return read_answer(renderer.spec, reply, case.inputs, case.turns), shared
+
+        def score(case: Case, asked: tuple[Answer, tuple[Turn, ...]]) -> EvaluationResult:
+            return self.score(case, *asked)
 
         work = [(partial(answer, renderer), cases) for renderer, cases in batches]
         if student.devices > 1:
-            return run_cases(work, self.score, threads, on_case)
-        return [run_cases([batch], self.score, threads, on_case)[0] for batch in work]
+            return run_cases(work, score, threads, on_case)
+        return [run_cases([batch], score, threads, on_case)[0] for batch in work]
 
-    def score(self, case: Case, answer: Answer) -> EvaluationResult:
+    def score(self, case: Case, answer: Answer, sent: tuple[Turn, ...] = ()) -> EvaluationResult:
         scores: dict[str, Any] = {}
         if answer.output is not None:
             scores = self._scores(case, answer.output)
@@ -105,14 +116,17 @@ class Scorer:
             kinds = ("structural_score", "similarity_score", "aggregate_score", "dspy_score")
             scores = dict.fromkeys(("accuracy", *kinds), 0.0)
             scores["field_scores"] = {field.name: 0.0 for field in self.task.scored_outputs}
-        return result_of(self.task, case, answer, **scores)
+        return result_of(self.task, case, answer, sent=sent, **scores)
 
     def merit(self, result: EvaluationResult) -> float | None:
-        """What the search raises and the verdict compares. A prompt too long to ask earns 0."""
-        if result.outcome == "error" or result.ungraded:
-            return None
-        own = (result.dspy_score if self.is_plug_in else result.accuracy) or 0.0
-        return own if result.teacher_score is None else (own + result.teacher_score) / 2
+        return result.merit(by_plug_in=self.is_plug_in)
+
+    def measurement(self, spec: PromptSpec, evaluation: Evaluation) -> Measurement:
+        teacher = self._config.teacher
+        plug_in = type(self._evaluator).__name__ if self.is_plug_in else None
+        is_graded = any(result.teacher_score is not None for result in evaluation.evaluations)
+        grader = (teacher.model if teacher else plug_in) if is_graded else None
+        return Measurement(spec, evaluation, plug_in, grader)
 
     def _scores(self, case: Case, answered: Output) -> dict[str, Any]:
         task, reference = self.task, case.reference_output

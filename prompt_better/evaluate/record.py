@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BaseModel, Field, PlainSerializer
+from pydantic import AliasChoices, BaseModel, Field, PlainSerializer, SkipValidation
 
 from prompt_better.cases import Case
 from prompt_better.evaluate.stats import share_interval
@@ -18,6 +19,8 @@ from prompt_better.spec.values import to_text
 
 Score = Annotated[float, PlainSerializer(lambda value: round(value, 4), return_type=float)]
 UNUSABLE = "(unusable)"
+Turn = tuple[str, str]
+"""A message's role and content."""
 
 
 class CheckResult(BaseModel):
@@ -65,6 +68,23 @@ class EvaluationResult(BaseModel):
     seconds: Score = 0.0
     inputs: dict[str, Any] = _only_for_tests(default_factory=dict)
     checks: list[CheckResult] = _only_for_tests(default_factory=list)
+    sent: SkipValidation[tuple[Turn, ...]] = Field((), exclude=True, repr=False)
+    """The request's messages. Results share the turns that they have in common."""
+
+    def model_post_init(self, context: Any) -> None:
+        # Pydantic's own note of the fields that were given is a third of a result's memory.
+        object.__setattr__(self, "__pydantic_fields_set__", _RESULT_FIELDS)
+
+    def merit(self, *, by_plug_in: bool, with_grade: bool = True) -> float | None:
+        """What the search raises and a verdict compares. A prompt too long to ask earns 0."""
+        if self.outcome == "error" or (with_grade and self.ungraded):
+            return None
+        own = (self.dspy_score if by_plug_in else self.accuracy) or 0.0
+        grade = self.teacher_score if with_grade else None
+        return own if grade is None else (own + grade) / 2
+
+
+_RESULT_FIELDS = set(EvaluationResult.model_fields)
 
 
 class Share(BaseModel):
@@ -111,6 +131,21 @@ class Evaluation(BaseModel):
     def is_complete(self) -> bool:
         return not (self.unasked or self.ungraded)
 
+    def over(self, results: Sequence[EvaluationResult], fields: Sequence[str]) -> Evaluation:
+        """The same figures for some of its cases and fields."""
+        choices = [name for name in self.confusion if name in fields]
+        return self.model_copy(update=_figures(results, fields, choices))
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """An evaluation, with the prompt that it is of and who scored it."""
+
+    spec: PromptSpec
+    evaluation: Evaluation
+    plug_in: str | None
+    grader: str | None
+
 
 def average(scores: Iterable[float | None]) -> float:
     known = [score for score in scores if score is not None]
@@ -121,34 +156,36 @@ def summarize(
     spec: PromptSpec, model: str, cases: Sequence[Case], results: Sequence[EvaluationResult]
 ) -> Evaluation:
     """Tests have no labelled `cases`, and their accuracy is the share that passed."""
-    scored = [result for result in results if result.accuracy is not None]
     labelled = spec.scored_outputs if cases else []
-    overall = Share.of([result.accuracy or 0.0 for result in scored])
+    choices = [field.name for field in labelled if field.is_choice and not field.is_array]
     return Evaluation(
         prompt_name=spec.name,
         fingerprint=spec.fingerprint,
         model=model,
-        count=len(results),
-        accuracy=overall.score,
-        accuracy_interval=overall.interval,
-        outcomes=Counter(result.outcome for result in results),
-        ungraded=sum(result.ungraded for result in results),
-        average_structural_score=average(result.structural_score for result in results),
-        average_similarity_score=average(result.similarity_score for result in results),
-        average_aggregate_score=average(result.aggregate_score for result in results),
-        average_teacher_score=average(result.teacher_score for result in results),
-        fields={
-            field.name: Share.of([result.field_scores[field.name] for result in scored])
-            for field in labelled
-        },
-        confusion={
-            field.name: _confusion(field.name, scored)
-            for field in labelled
-            if field.is_choice and not field.is_array
-        },
         model_labelled=sum(case.labelled_by == "model" for case in cases),
-        evaluations=list(results),
+        **_figures(results, [field.name for field in labelled], choices),
     )
+
+
+def _figures(
+    results: Sequence[EvaluationResult], fields: Sequence[str], choices: Sequence[str]
+) -> dict[str, Any]:
+    scored = [result for result in results if result.accuracy is not None]
+    overall = Share.of([result.accuracy or 0.0 for result in scored])
+    return {
+        "count": len(results),
+        "accuracy": overall.score,
+        "accuracy_interval": overall.interval,
+        "outcomes": dict(Counter(result.outcome for result in results)),
+        "ungraded": sum(result.ungraded for result in results),
+        "average_structural_score": average(result.structural_score for result in results),
+        "average_similarity_score": average(result.similarity_score for result in results),
+        "average_aggregate_score": average(result.aggregate_score for result in results),
+        "average_teacher_score": average(result.teacher_score for result in results),
+        "fields": {name: Share.of([r.field_scores[name] for r in scored]) for name in fields},
+        "confusion": {name: _confusion(name, scored) for name in choices},
+        "evaluations": list(results),
+    }
 
 
 def _confusion(name: str, results: Sequence[EvaluationResult]) -> dict[str, dict[str, int]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,8 @@ from prompt_better.settings import OptimizationConfig, cache_dir
 from prompt_better.spec import PromptSpec, select_prompts
 from prompt_better.spec.paths import PROMPT_JSON, optimized_file
 
+PAGE, SUMMARY = "report.html", "report.md"
+
 
 @dataclass(frozen=True)
 class Task:
@@ -27,6 +29,8 @@ class Task:
     specs: Mapping[str, PromptSpec]
     cases: list[Case]
     notes: list[str]
+    other_cases: Sequence[Case] = ()
+    """Those of the dataset that are not asked."""
 
     @property
     def results(self) -> Path:
@@ -37,17 +41,22 @@ class Task:
         return optimized_file(self.spec.source_path or Path(PROMPT_JSON))
 
     def writing(self) -> FileLock:
-        """Held while results are written, so that two runs at once leave one run's whole set."""
-        return FileLock(cache_dir() / f"results-{digest(str(self.results.resolve()))[:16]}.lock")
+        return writing(self.results)
 
     def set_aside(self, report: str) -> None:
         """If this run fails, no script can mistake the last one's report for its own."""
-        path = self.results / report
-        with self.writing(), suppress(FileNotFoundError):
-            path.replace(path.with_suffix(".previous.json"))
+        with self.writing():
+            for path in (self.results / name for name in (report, PAGE, SUMMARY)):
+                with suppress(FileNotFoundError):
+                    path.replace(path.with_suffix(f".previous{path.suffix}"))
 
     def run_name(self, command: str) -> list[str]:
         return [command, str((self.spec.source_path or Path(self.spec.name)).resolve())]
+
+
+def writing(results: Path) -> FileLock:
+    """Held while results are written, so that two runs at once leave one run's whole set."""
+    return FileLock(cache_dir() / f"results-{digest(str(results.resolve()))[:16]}.lock")
 
 
 def load_tasks(config: OptimizationConfig, progress: Progress) -> list[Task]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -25,3 +26,8 @@ def guess_scores(spec: PromptSpec, known: Sequence[Case], cases: Sequence[Case])
         fields = rightness(spec.scored_outputs, case.reference_output, copied, case.key)
         scores.append(fmean(fields.values()))
     return scores
+
+
+def spread(cases: Sequence[Case], most: int) -> Sequence[Case]:
+    """A fair sample that is the same each time, since a file may be sorted by label."""
+    return cases if len(cases) <= most else random.Random(0).sample(cases, most)

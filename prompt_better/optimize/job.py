@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
@@ -10,7 +12,8 @@ from prompt_better.cases import Case, split_cases
 from prompt_better.evaluate import Scorer, load_evaluator
 from prompt_better.evaluate.job import OPTIMIZE_REPORT
 from prompt_better.evaluate.loop import grading_rule
-from prompt_better.evaluate.record import average, summarize
+from prompt_better.evaluate.paired import MIN_CASES_FOR_PROOF, measure_name
+from prompt_better.evaluate.record import Measurement, average, summarize
 from prompt_better.evaluate.task import Task, load_tasks
 from prompt_better.files import back_up, digest, read_text, write_record, write_text
 from prompt_better.models import Budget, BudgetSpent, context_window, open_models
@@ -21,7 +24,6 @@ from prompt_better.optimize.guess import guess_scores
 from prompt_better.optimize.problem import Problem
 from prompt_better.optimize.record import OptimizeReport, Plan, Status
 from prompt_better.optimize.sealed import (
-    MIN_CASES_FOR_PROOF,
     SealedTest,
     compare,
     judge,
@@ -42,6 +44,20 @@ _SEALED_PER_CALL = 0.3
 _NEGLIGIBLE_LEAD = 0.02
 
 
+@dataclass(frozen=True)
+class Search:
+    """A search that has ended. With no sealed test, the two measurements have no cases."""
+
+    task: Task
+    report: OptimizeReport
+    cases: list[Case]
+    before: Measurement
+    after: Measurement
+
+
+Keep = Callable[[Search], None]
+
+
 def prepare_jobs(config: OptimizationConfig, progress: Progress = SILENT) -> list[Job]:
     """Read and check everything. No model is asked and no file is written."""
     required(config.student, "student")
@@ -54,11 +70,13 @@ def optimize_prompt(
     return run_jobs(prepare_jobs(config, progress), progress)
 
 
-def run_jobs(jobs: list[Job], progress: Progress = SILENT) -> dict[str, OptimizeReport]:
+def run_jobs(
+    jobs: list[Job], progress: Progress = SILENT, keep: Keep | None = None
+) -> dict[str, OptimizeReport]:
     """After Ctrl-C, the last report's status is `interrupted`."""
     reports = {}
     for job in jobs:
-        report = reports[job.plan.prompt_name] = job.run(progress)
+        report = reports[job.plan.prompt_name] = job.run(progress, keep)
         if report.status == "interrupted":
             break
     return reports
@@ -79,7 +97,8 @@ class Job:
         self._problem = Problem(spec, self._split.train, config, room, calls)
         self.plan = self._plan()
 
-    def run(self, progress: Progress = SILENT) -> OptimizeReport:
+    def run(self, progress: Progress = SILENT, keep: Keep | None = None) -> OptimizeReport:
+        """`keep` can write more files into the same set of results."""
         from prompt_better.optimize import driver  # DSPy takes a second to import.
 
         task, config = self._task, self._config
@@ -103,7 +122,11 @@ class Job:
             except KeyboardInterrupt:
                 status = "interrupted"
             winner = winner or session.best.spec
-            report = self._report(session, winner, test, status)
+            before, after = (
+                scorer.measurement(spec, summarize(spec, config.student.model, test.cases, results))
+                for spec, results in ((task.spec, test.before), (winner, test.after))
+            )
+            report = self._report(session, test, before, after, status)
             state = driver.dspy_state(session, winner)
             with task.writing():
                 save_spec(winner, task.optimized_file)
@@ -112,6 +135,8 @@ class Job:
                 if config.apply:
                     self._apply(winner, report)
                 write_record(task.results / OPTIMIZE_REPORT, report)
+                if keep:
+                    keep(Search(task, report, test.cases, before, after))
             if status != "interrupted":
                 models.finish(has_gaps=any(r.outcome == "error" for r in test.before + test.after))
         return report
@@ -160,19 +185,18 @@ class Job:
         )
 
     def _report(
-        self, session: Session, winner: PromptSpec, test: SealedTest, status: Status
+        self, session: Session, test: SealedTest, old: Measurement, new: Measurement, status: Status
     ) -> OptimizeReport:
-        task, model = self._task, self._config.student.model
+        task, winner = self._task, new.spec
         comparison = compare(test, session.scorer)
         verdict, summary = judge(comparison)
         before = after = guess = None
         if test.cases:
-            before = summarize(task.spec, model, test.cases, test.before)
-            after = summarize(winner, model, test.cases, test.after)
+            before, after = old.evaluation, new.evaluation
             guess = fmean(guess_scores(task.spec, self._problem.distinct, test.cases))
-        measure = "the evaluator's score" if session.scorer.is_plug_in else "fields right"
-        if any(result.teacher_score is not None for result in test.before + test.after):
-            measure += ", averaged with the teacher's grade"
+        measure = measure_name(
+            by_plug_in=bool(new.plug_in), with_grade=bool(old.grader or new.grader)
+        )
         notes = task.notes + session.notes
         if len(test.cases) < len(self._split.sealed) and status != "interrupted":
             notes.append(

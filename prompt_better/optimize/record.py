@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, field_serializer
 
 from prompt_better.evaluate import Evaluation
+from prompt_better.evaluate.paired import Comparison
 from prompt_better.evaluate.record import Score
 from prompt_better.models import Usage
 from prompt_better.progress import Standing
@@ -30,19 +31,6 @@ class Plan(BaseModel):
     student_prompt_tokens: int | None
     teacher_calls: int | None
     notes: list[str]
-
-
-class Comparison(BaseModel):
-    """The winner against the original on the sealed cases. Duplicates count as one."""
-
-    wins: int
-    losses: int
-    ties: int
-    before: Score
-    after: Score
-    difference: Score
-    interval: tuple[Score, Score]
-    p_value: float
 
 
 class OptimizeReport(BaseModel):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from rich import box
 from rich.table import Table
@@ -14,6 +15,10 @@ from prompt_better.report.inert import inert
 
 def line(text: str, style: str = "") -> Text:
     return Text(inert(text), style=style)
+
+
+def page_line(page: Path) -> Text:
+    return line(f"Every case: {page}", "dim")
 
 
 def table(

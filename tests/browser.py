@@ -1,0 +1,41 @@
+"""Real Chromium. A test file takes `from tests.browser import browser, page  # noqa: F401`."""
+
+import os
+import shutil
+from importlib.util import find_spec
+
+import pytest
+
+CHROMIUM = shutil.which("chromium")
+_OWN = ("file:", "data:", "blob:", "about:", "http://127.0.0.1:", "http://localhost:")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Skips where it is missing, except in CI. Playwright's event loop ends with the module."""
+    missing = "chromium" if not CHROMIUM else None if find_spec("playwright") else "playwright"
+    if missing:
+        is_ci = os.environ.get("CI", "").lower() == "true"
+        (pytest.fail if is_ci else pytest.skip)(f"{missing} is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=CHROMIUM)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test on a script error, or on a request to another host, which is never sent."""
+    context, faults = browser.new_context(viewport={"width": 1280, "height": 900}), []
+
+    def refuse(route):
+        faults.append(f"asked for {route.request.url}")
+        route.abort()
+
+    context.route(lambda url: not url.startswith(_OWN), refuse)
+    context.on("weberror", lambda error: faults.append(str(error.error)))
+    yield context.new_page()
+    context.close()
+    assert not faults
