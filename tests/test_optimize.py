@@ -335,20 +335,18 @@ def test_a_dry_run_asks_and_writes_nothing(project):
 
 
 @pytest.mark.parametrize(
-    ("url", "flags", "is_asked"),
-    [
-        ("http://192.0.2.1/v1", [], True),
-        ("http://192.0.2.1/v1", ["--no-requires-permission-to-run"], False),
-        ("http://127.0.0.1:9/v1", [], False),
-    ],
+    ("is_remote", "flags", "is_asked"),
+    [(True, [], True), (True, ["--no-requires-permission-to-run"], False), (False, [], False)],
 )
-def test_only_a_remote_endpoint_needs_a_yes(project, monkeypatch, url, flags, is_asked):
+def test_only_a_remote_endpoint_needs_a_yes(project, monkeypatch, is_remote, flags, is_asked):
     project.prompt(cases=pets.cases())
-    project.settings(student={"base_url": url, "model": "m"})
+    url = project.serve(pets.truth).url
+    if is_remote:  # The test's own server stands in, so that no other host is ever asked.
+        monkeypatch.setattr("prompt_better.settings._is_loopback", lambda url: False)
     questions = []
     monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
     monkeypatch.setattr("typer.confirm", lambda text, **_: questions.append(text))
-    monkeypatch.setattr("prompt_better.optimize.run_jobs", lambda *_: {})
+    monkeypatch.setattr("prompt_better.report.jobs.run_jobs", lambda *_: {})
 
     assert project.run("optimize", *flags).code == 0
     assert questions == [f"Spend this on {url}?"] * is_asked
