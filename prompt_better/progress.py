@@ -19,8 +19,18 @@ class Standing(BaseModel):
     state: Literal["racing", "dropped", "winner"]
 
 
+class StageEvent(BaseModel):
+    """A stage of authoring has begun or ended. Subclasses carry what it made."""
+
+    stage: str
+    agent: str = ""
+    """Tells apart those who share a stage, such as `creator 2`."""
+    status: Literal["started", "done", "failed"]
+    summary: str = ""
+
+
 class Progress:
-    """Receives events, from any thread. This base class ignores them."""
+    """Receives events, from any thread. This base class ignores them. Raising stops the job."""
 
     def note(self, text: str) -> None:
         """Something that the user should read."""
@@ -30,6 +40,9 @@ class Progress:
 
     def race(self, standings: Sequence[Standing]) -> None:
         """The race's table has changed."""
+
+    def stage(self, event: StageEvent) -> None:
+        """A stage of the Board, or an attempt at a change, has begun or ended."""
 
     def counter(self, label: str, total: int) -> Callable[[], None]:
         """Starts a step. Each call of the result advances it by one."""

@@ -1,1 +1,39 @@
-"""Making new things: projects and labels."""
+"""From a goal to a tested prompt, and from feedback or failures to a guarded change."""
+
+from prompt_better.author.board import (
+    BoardEvent,
+    BoardOptions,
+    BoardResult,
+    Draft,
+    default_approaches,
+    run_board,
+)
+from prompt_better.author.brief import Attachment, Brief
+from prompt_better.author.gate import GateResult, Movement
+from prompt_better.author.proposal import Attempt, AttemptEvent, Proposal, promote
+from prompt_better.author.requirements import Requirements
+from prompt_better.author.saving import board_files, check_target, save_board, slug
+from prompt_better.author.update import propose_update
+
+__all__ = [
+    "Attachment",
+    "Attempt",
+    "AttemptEvent",
+    "BoardEvent",
+    "BoardOptions",
+    "BoardResult",
+    "Brief",
+    "Draft",
+    "GateResult",
+    "Movement",
+    "Proposal",
+    "Requirements",
+    "board_files",
+    "check_target",
+    "default_approaches",
+    "promote",
+    "propose_update",
+    "run_board",
+    "save_board",
+    "slug",
+]

@@ -64,6 +64,8 @@ class Case(InputFile, GoldenFile):
 
     prompt_name: str | None = None
     """The prompt that the case is for, where one file serves several."""
+    from_production: bool = False
+    """A regression case that `improve` took from the run log."""
 
     @cached_property
     def turns(self) -> list[Message]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
@@ -48,6 +48,41 @@ class Verdict(BaseModel):
     test_suggestion: _Reason = Field(
         "", description="How the expectation should change. Empty unless it is unclear or unfair."
     )
+
+
+_Name = Annotated[str, Field(json_schema_extra={"maxLength": 48})]
+OutputType = Literal["choice", "choices", "boolean", "integer", "number", "date", "text", "list"]
+
+
+class WantedInput(BaseModel):
+    name: _Name
+    description: _Reason
+
+
+class WantedOutput(WantedInput):
+    type: OutputType
+    labels: list[_Name] = Field(max_length=100, description="Empty unless it is a choice.")
+    optional: bool = Field(description="Whether some inputs have no such value.")
+
+
+class Analysis(BaseModel):
+    name: _Name
+    inputs: list[WantedInput] = Field(min_length=1, max_length=6)
+    outputs: list[WantedOutput] = Field(min_length=1, max_length=12)
+    rules: list[_Reason] = Field(max_length=16)
+
+
+class Situations(BaseModel):
+    subjects: list[_Name] = Field(min_length=1, max_length=8)
+
+
+class Wording(BaseModel):
+    instruction: str
+
+
+class Edit(BaseModel):
+    old: str = Field(description="A piece of the file, copied exactly.")
+    new: str = Field(description="What replaces it.")
 
 
 def own_prompt(name: str, sampling: PromptConfig) -> PromptSpec:

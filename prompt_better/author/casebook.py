@@ -1,0 +1,60 @@
+"""A prompt's cases, which may not exist yet, and adding to them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from prompt_better.cases import Case, load_cases
+from prompt_better.cases.dataset import find_sources
+from prompt_better.cases.readers import MAX_DATASET_BYTES
+from prompt_better.errors import InputError
+from prompt_better.files import read_text, write_text
+from prompt_better.progress import Progress
+from prompt_better.settings import OptimizationConfig
+from prompt_better.spec import PromptSpec
+from prompt_better.spec.paths import PROMPT_JSON, beside, origin
+
+
+def sources_of(spec: PromptSpec, config: OptimizationConfig) -> list[Path]:
+    try:
+        return find_sources(spec, config.dataset_file, config.prompts_dir)
+    except InputError:
+        if config.dataset_file:
+            raise
+        return []
+
+
+def cases_of(
+    spec: PromptSpec,
+    specs: Mapping[str, PromptSpec],
+    config: OptimizationConfig,
+    progress: Progress,
+) -> list[Case]:
+    if not sources_of(spec, config):
+        return []
+    dataset, folder = config.dataset_file, config.prompts_dir
+    return load_cases(spec, specs, dataset, folder, progress, config.columns)
+
+
+def file_for_new_cases(spec: PromptSpec, config: OptimizationConfig) -> Path:
+    """A JSONL file that is read together with the cases that exist."""
+    sources, prompt = sources_of(spec, config), origin(spec.source_path or Path(PROMPT_JSON))
+    if not sources:
+        is_alone = spec.format == "json"
+        return prompt.with_name("dataset.jsonl") if is_alone else beside(prompt, ".dataset.jsonl")
+    if sources[0] == config.dataset_file and sources[0].suffix != ".jsonl":
+        raise InputError(f"{sources[0]}: cases are added to a .jsonl file. Name one, or a folder.")
+    return sources[0].with_suffix(".jsonl")
+
+
+def as_lines(cases: Sequence[Case]) -> str:
+    rows = (case.model_dump(mode="json", by_alias=True, exclude_defaults=True) for case in cases)
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def add_cases(path: Path, cases: Sequence[Case]) -> None:
+    earlier = read_text(path, MAX_DATASET_BYTES) if path.exists() else ""
+    gap = "\n" if earlier and not earlier.endswith("\n") else ""
+    write_text(path, earlier + gap + as_lines(cases))

@@ -1,0 +1,255 @@
+"""Cases that the teacher writes, and keeps only if it labels them the same a second time."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, NamedTuple
+
+from prompt_better.author.teacher import Schema, Teacher, closed, listed_in, text_of_at_most
+from prompt_better.cases import Case
+from prompt_better.cases.identity import fold
+from prompt_better.errors import InputError, OutputError
+from prompt_better.evaluate.compare import rightness
+from prompt_better.evaluate.judge import Judge
+from prompt_better.files import digest
+from prompt_better.models.concurrency import map_concurrently
+from prompt_better.progress import Progress
+from prompt_better.render.guide import field_guide
+from prompt_better.render.terms import terms
+from prompt_better.settings import OptimizationConfig
+from prompt_better.spec import PromptFieldSpec, PromptSpec
+from prompt_better.spec.fields import FreeFormField
+from prompt_better.spec.values import to_json, to_text
+
+TRIES_PER_CASE = 3
+_TEMPERATURE = 0.8
+_ROUND = 8
+_LONGEST_TEXT = 1500
+_NEAR = 0.6
+_SAME_WORDS, _SAME_MEANING = 0.5, 0.75
+_LABEL_WORDS = 3
+# A missing value is an edge case, so it gets a smaller share than a label does.
+_CASES_PER_GAP = 6
+
+
+class Aim(NamedTuple):
+    """An answer that a case is written to have."""
+
+    field: str
+    value: Any
+
+    def __str__(self) -> str:
+        return f"{self.field} = {to_json(self.value)}"
+
+    @property
+    def is_gap(self) -> bool:
+        return self.value is None or self.value == []
+
+    def is_met_by(self, case: Case) -> bool:
+        given = case.reference_output.get(self.field)
+        if isinstance(self.value, list) and self.value:
+            return self.value[0] in (given or [])
+        return bool(given == self.value)
+
+
+@dataclass(frozen=True)
+class _Order:
+    number: int
+    subject: str
+    aim: Aim | None
+
+
+class Inventor:
+    def __init__(
+        self,
+        teacher: Teacher,
+        config: OptimizationConfig,
+        spec: PromptSpec,
+        known: Sequence[Case] = (),
+    ) -> None:
+        """New cases differ from the `known` ones, and fill their gaps first."""
+        if not spec.inputs:
+            raise InputError(f"{spec.name} has no inputs, so its cases cannot differ.")
+        self._teacher, self._spec, self._task = teacher, spec, describe(spec)
+        self._label = teacher.labeller(spec, teacher.endpoint.eval_temperature)
+        self._judge = Judge(teacher.client, config, spec)
+        self._aims, self._known = list(_aims(spec)), list(known)
+        self._seen = [set(terms(text)) for text in (*(c.key for c in known), *_own_words(spec))]
+        self._missed = Counter[str]()
+        self._angles, self._subjects = listed_in("case", "angles"), self._each_subject()
+        self._numbers = count(TRIES_PER_CASE * len(known))
+        self.cases: list[Case] = []
+        self.dropped = Counter[str]()
+
+    @property
+    def uncovered(self) -> list[str]:
+        """The labels that no case has."""
+        return [str(aim) for aim in self._aims if not aim.is_gap and not self._count(aim)]
+
+    def invent(self, wanted: int, progress: Progress) -> list[Case]:
+        """Up to `wanted` cases. A round's writing comes before its labelling, for the cache."""
+        threads, tries = self._teacher.threads, wanted * TRIES_PER_CASE
+
+        def show() -> None:
+            progress.step("Writing cases", len(self.cases), wanted)
+
+        def write(order: _Order) -> Case | str:
+            show()
+            return self._write(order)
+
+        def confirm(case: Case) -> Case | str:
+            show()
+            return self._confirm(case)
+
+        while size := min(wanted - len(self.cases), tries, max(_ROUND, threads)):
+            tries -= size
+            orders = self._orders(size)
+            written = map_concurrently(write, orders, threads)
+            fresh = [case for case in map(self._if_new, written) if isinstance(case, Case)]
+            for case in map_concurrently(confirm, fresh, threads):
+                if isinstance(case, Case):
+                    self.cases.append(case)
+                else:
+                    self.dropped[case] += 1
+            self._missed.update(str(order.aim) for order in orders)
+        show()
+        return self.cases
+
+    def too_few(self) -> OutputError:
+        reasons = ", ".join(f"{number} {reason}" for reason, number in self.dropped.most_common())
+        return self._teacher.too_weak(f"wrote {len(self.cases)} usable cases, and {reasons}")
+
+    def _count(self, aim: Aim) -> int:
+        return sum(map(aim.is_met_by, [*self._known, *self.cases]))
+
+    def _orders(self, size: int) -> list[_Order]:
+        """The rarest label first. One that the teacher keeps missing slowly loses its turn."""
+        have = {str(aim): self._count(aim) for aim in self._aims}
+        labels = [aim for aim in self._aims if not aim.is_gap]
+        gaps = [aim for aim in self._aims if aim.is_gap]
+        orders = []
+        for _ in range(size):
+            number = next(self._numbers)
+            pool = gaps if gaps and number % _CASES_PER_GAP == _CASES_PER_GAP - 1 else labels
+            aim = min(pool, key=lambda a: have[str(a)] + self._missed[str(a)] / 4, default=None)
+            if aim:
+                have[str(aim)] += 1
+            orders.append(_Order(number, next(self._subjects), aim))
+        return orders
+
+    def _each_subject(self) -> Iterator[str]:
+        for number in count(len(self._known)):
+            inputs = {"task": self._task}
+            answer = self._teacher.ask("situations", inputs, number, temperature=_TEMPERATURE)
+            subjects = answer.value.subjects if answer.value else ["any"] * _ROUND
+            yield from subjects * 2  # The second time with another angle and aim.
+
+    def _write(self, order: _Order) -> Case | str:
+        """A case, or why there is none."""
+        spec, aim = self._spec, order.aim
+        fixed = {aim.field: aim.value} if aim else {}
+        parts = {
+            "input": spec.inputs,
+            "answer": [f for f in spec.scored_outputs if f.name not in fixed],
+        }
+        schema = closed(
+            {
+                key: closed({f.name: _schema(f) for f in fields})
+                for key, fields in parts.items()
+                if fields
+            }
+        )
+        inputs = {"task": self._task, "wish": self._wish(order)}
+        answer = self._teacher.ask(
+            "case", inputs, order.number, schema=schema, temperature=_TEMPERATURE
+        )
+        written = answer.value.root if answer.value else {}
+        given, output = written.get("input"), written.get("answer", {})
+        if not (isinstance(given, dict) and isinstance(output, dict)):
+            return "unusable"
+        if any(len(to_text(value)) >= _LONGEST_TEXT - 1 for value in given.values()):
+            return "unusable"
+        try:
+            case = Case(inputs=given, reference_output=output | fixed).fit(spec, {})
+        except InputError:
+            return "unusable"
+        return case if case.key.strip() else "unusable"
+
+    def _wish(self, order: _Order) -> str:
+        what = " and ".join(field.name for field in self._spec.inputs)
+        ending, aim = ".", order.aim
+        if aim and aim.is_gap:
+            ending = f" with no {aim.field} in it."
+        elif aim:
+            ending = f" whose {aim.field} is: {to_text(aim.value)}"
+        angle = self._angles[order.number % len(self._angles)]
+        return f"Subject: {order.subject}\nStyle: {angle}\nWrite a {what}{ending}"
+
+    def _if_new(self, case: Case | str) -> Case | None:
+        if isinstance(case, Case):
+            own = set(terms(case.key))
+            if all(len(own & other) < _NEAR * len(own | other) for other in self._seen):
+                self._seen.append(own)
+                return case
+        self.dropped[case if isinstance(case, str) else "near-duplicate"] += 1
+        return None
+
+    def _confirm(self, case: Case) -> Case | str:
+        """The second label is given without sight of the first."""
+        second = self._label(case.inputs, ()).output
+        if second is None:
+            return "unusable"
+        if not self._agrees(case, second):
+            return "labelled differently"
+        return Case(
+            example_id=f"synthetic-{digest(case.key)[:8]}",
+            inputs=case.inputs,
+            reference_output={f.name: second[f.name] for f in self._spec.scored_outputs},
+            labelled_by="model",
+        )
+
+    def _agrees(self, case: Case, second: dict[str, Any]) -> bool:
+        """Values have to be equal. Sentences have to share their words or their meaning."""
+        fields, first = self._spec.scored_outputs, case.reference_output
+        scores = rightness(fields, first, second, case.key)
+        prose = [f.name for f in fields if is_prose(f, first[f.name]) and second[f.name]]
+        if any(score < 1 for name, score in scores.items() if name not in prose):
+            return False
+        if all(scores[name] >= _SAME_WORDS for name in prose):
+            return True
+        return (self._judge.grade(case, second)[0] or 0) >= _SAME_MEANING
+
+
+def describe(spec: PromptSpec) -> str:
+    """A prompt's task, as the teacher is told it."""
+    inputs = "; ".join(f"{f.name} ({f.desc})" if f.desc else f.name for f in spec.inputs)
+    outputs = field_guide(spec.scored_outputs).partition("\n")[2]
+    return f"Task: {spec.instructions.prompt.strip()}\nInput: {inputs}\nAnswer:\n{outputs}"
+
+
+def is_prose(field: PromptFieldSpec, value: Any) -> bool:
+    """Whether other words could be just as right."""
+    texts = value if isinstance(value, list) else [value]
+    return field.has_free_text and any(len(to_text(t).split()) > _LABEL_WORDS for t in texts)
+
+
+def _aims(spec: PromptSpec) -> Iterator[Aim]:
+    for field in spec.scored_outputs:
+        for value in (field.enum or (True, False)) if field.is_choice else ():
+            yield Aim(field.name, [value] if field.is_array else value)
+        if field.optional or (field.is_array and not field.min_count):
+            yield Aim(field.name, None if field.optional else [])
+
+
+def _own_words(spec: PromptSpec) -> list[str]:
+    """A weak teacher hands these back as an input."""
+    return [fold(text) for text in (spec.instructions.prompt, *(f.desc for f in spec.fields))]
+
+
+def _schema(field: PromptFieldSpec) -> Schema:
+    schema = {key: part for key, part in field.json_schema().items() if key != "description"}
+    is_text = schema == {"type": "string"} or (isinstance(field, FreeFormField) and not schema)
+    return text_of_at_most(_LONGEST_TEXT) if is_text else schema
