@@ -1,7 +1,8 @@
-"""What plug-ins and scripts import to evaluate and optimize."""
+"""What plug-ins and scripts import to evaluate, optimize and compare."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
@@ -9,15 +10,18 @@ from prompt_better.errors import ModelError
 from prompt_better.evaluate import (
     BaseEvaluator,
     DefaultEvaluator,
+    Evaluation,
     EvaluationResult,
-    evaluate_prompt,
     load_evaluator,
 )
 from prompt_better.files import parse_json
 from prompt_better.models import Client
-from prompt_better.optimize import BaseOptimizer, load_optimizer, optimize_prompt
+from prompt_better.optimize import BaseOptimizer, OptimizeReport, load_optimizer, prepare_jobs
 from prompt_better.optimize.default import DefaultOptimizer
+from prompt_better.progress import SILENT, Progress
 from prompt_better.render import Request
+from prompt_better.report.compare import CompareReport, compare_and_report, report_of
+from prompt_better.report.jobs import evaluate_and_report, optimize_and_report
 from prompt_better.runtime import teacher_sampling
 from prompt_better.runtime.answer import json_part
 from prompt_better.settings import EndpointConfig, OptimizationConfig, load_settings
@@ -31,12 +35,46 @@ __all__ = [
     "EvaluationResult",
     "OptimizationConfig",
     "call_json_schema",
+    "compare",
     "evaluate_prompt",
     "load_evaluator",
     "load_optimizer",
     "load_settings",
     "optimize_prompt",
 ]
+
+
+def evaluate_prompt(
+    config: OptimizationConfig, progress: Progress = SILENT, *, sealed: bool = False
+) -> dict[str, Evaluation]:
+    """`prompt-better evaluate`, with the same result files."""
+    published = evaluate_and_report(config, progress, sealed=sealed)
+    return {name: each.report for name, each in published.items()}
+
+
+def optimize_prompt(
+    config: OptimizationConfig, progress: Progress = SILENT
+) -> dict[str, OptimizeReport]:
+    """`prompt-better optimize`, with the same result files."""
+    published = optimize_and_report(prepare_jobs(config, progress), progress)
+    return {name: each.report for name, each in published.items()}
+
+
+def compare(
+    config: OptimizationConfig,
+    progress: Progress = SILENT,
+    *,
+    prompts: Sequence[str] = (),
+    models: Sequence[str] = (),
+    runs: Sequence[str] = (),
+    sealed: bool = False,
+) -> CompareReport:
+    """`prompt-better compare`. A regression is its verdict, and raises nothing."""
+    return report_of(
+        compare_and_report(
+            config, progress, prompts=prompts, models=models, runs=runs, sealed=sealed
+        )
+    )
 
 
 def call_json_schema(

@@ -44,11 +44,7 @@ class Task:
         return writing(self.results)
 
     def set_aside(self, report: str) -> None:
-        """If this run fails, no script can mistake the last one's report for its own."""
-        with self.writing():
-            for path in (self.results / name for name in (report, PAGE, SUMMARY)):
-                with suppress(FileNotFoundError):
-                    path.replace(path.with_suffix(f".previous{path.suffix}"))
+        set_aside(self.results, report, PAGE, SUMMARY)
 
     def run_name(self, command: str) -> list[str]:
         return [command, str((self.spec.source_path or Path(self.spec.name)).resolve())]
@@ -57,6 +53,14 @@ class Task:
 def writing(results: Path) -> FileLock:
     """Held while results are written, so that two runs at once leave one run's whole set."""
     return FileLock(cache_dir() / f"results-{digest(str(results.resolve()))[:16]}.lock")
+
+
+def set_aside(results: Path, *reports: str) -> None:
+    """If this run fails, no script can mistake the last one's report for its own."""
+    with writing(results):
+        for path in (results / name for name in reports):
+            with suppress(FileNotFoundError):
+                path.replace(path.with_suffix(f".previous{path.suffix}"))
 
 
 def load_tasks(config: OptimizationConfig, progress: Progress) -> list[Task]:

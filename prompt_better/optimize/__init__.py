@@ -1,7 +1,7 @@
 """The search for a better prompt, and the sealed test that says whether it found one."""
 
 from prompt_better.optimize.base import BaseOptimizer, load_optimizer
-from prompt_better.optimize.job import Job, optimize_prompt, prepare_jobs, run_jobs
+from prompt_better.optimize.job import Job, prepare_jobs, run_jobs
 from prompt_better.optimize.record import OptimizeReport, Plan
 
 __all__ = [
@@ -10,7 +10,6 @@ __all__ = [
     "OptimizeReport",
     "Plan",
     "load_optimizer",
-    "optimize_prompt",
     "prepare_jobs",
     "run_jobs",
 ]

@@ -64,12 +64,6 @@ def prepare_jobs(config: OptimizationConfig, progress: Progress = SILENT) -> lis
     return [Job(task, config) for task in load_tasks(config, progress)]
 
 
-def optimize_prompt(
-    config: OptimizationConfig, progress: Progress = SILENT
-) -> dict[str, OptimizeReport]:
-    return run_jobs(prepare_jobs(config, progress), progress)
-
-
 def run_jobs(
     jobs: list[Job], progress: Progress = SILENT, keep: Keep | None = None
 ) -> dict[str, OptimizeReport]:

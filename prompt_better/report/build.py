@@ -13,9 +13,10 @@ from prompt_better.files import json_document
 from prompt_better.optimize.guess import MAX_POOL, guess_scores, spread
 from prompt_better.render import Request
 from prompt_better.report.doubts import doubtful_labels
+from prompt_better.report.figures import counted, share
 from prompt_better.report.pairing import judge_sides, pair_up
 from prompt_better.report.run import Guess, Kind, Row, Run, RunSummary, Side
-from prompt_better.review.diff import _outline as outline
+from prompt_better.review.diff import outline
 
 if TYPE_CHECKING:
     from prompt_better.optimize.job import Search
@@ -34,7 +35,7 @@ def run_of_evaluation(task: Task, measured: Measurement) -> Run:
     headline = "No case could be scored."
     if scored := report.count - report.unasked:
         right = sum(row.statuses[0] == "right" for row in rows)
-        headline = f"{report.accuracy:.1%} of fields are right"
+        headline = f"{share(report.accuracy)} of fields are right"
         headline += f", and {right:,} of {scored:,} cases have no mistake."
     verdict = None if report.is_complete else "incomplete"
     return Run(
@@ -74,14 +75,15 @@ def run_of_contest(task: Task, measured: Sequence[tuple[str, Measurement]]) -> R
     sides = [_side(*each) for each in measured]
     best = max(sides, key=lambda side: side.evaluation.accuracy)
     rows = _rows(task.cases, task.other_cases or task.cases, best)
-    measure = pair_up(sides, rows, with_grades=any(side.grader for side in sides))
+    with_grades = any(side.grader or side.evaluation.ungraded for side in sides)
+    measure = pair_up(sides, rows, with_grades=with_grades)
     return Run(
-        summary=summary_of("compare", sides, *judge_sides(sides)),
+        summary=summary_of("compare", sides, *judge_sides(sides, with_grades=with_grades)),
         sides=sides,
         rows=rows,
         measure=measure,
         guess=_guess(task),
-        notes=[*task.notes, *caveats(sides)],
+        notes=[*task.notes, *caveats(sides), *flattery(sides)],
     )
 
 
@@ -103,17 +105,26 @@ def caveats(sides: Sequence[Side]) -> Iterator[str]:
     for side in sides:
         report, prefix = side.evaluation, f"{side.label}: " if sides[1:] else ""
         if count := report.outcomes.get("error"):
-            yield f"{prefix}{_cases(count)} could not be asked. No figure counts them as wrong."
+            yield f"{prefix}{counted(count)} could not be asked. No figure counts them as wrong."
         if count := report.outcomes.get("overflow"):
             lost = " In wins and losses they score 0, as the app would fail too." * bool(prefix)
-            yield f"{prefix}{_cases(count)} did not fit the model's window.{lost}"
+            yield f"{prefix}{counted(count)} did not fit the model's window.{lost}"
         if report.ungraded:
-            yield f"{prefix}{_cases(report.ungraded)} got no usable grade from the teacher."
+            yield f"{prefix}{counted(report.ungraded)} got no usable grade from the teacher."
         yield from (prefix + caveat for used in report.usage.values() for caveat in used.caveats)
 
 
-def _cases(count: int) -> str:
-    return "1 case" if count == 1 else f"{count:,} cases"
+def flattery(sides: Sequence[Side]) -> Iterator[str]:
+    """A prompt that a search chose on these very cases has an edge that new ones will not give."""
+    ids = {result.example_id for result in sides[0].evaluation.evaluations}
+    seen = [ids & {demo.id for demo in (*s.demos.fixed, *s.demos.pool)} for s in sides]
+    if len({side.evaluation.fingerprint for side in sides}) > 1:
+        for side, own in zip(sides, seen, strict=True):
+            if own and any(other != own for other in seen):
+                yield (
+                    f"{side.label}: its demos include {len(own):,} of these cases. None is shown "
+                    "itself, but a search that saw them flatters it. --sealed leaves them out."
+                )
 
 
 def _side(label: str, measured: Measurement) -> Side:

@@ -6,17 +6,23 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from prompt_better.cases import results_folder
 from prompt_better.errors import InputError
 from prompt_better.files import _write as write_bytes
 from prompt_better.files import write_text
 from prompt_better.report.archive import read_run, read_summary
 from prompt_better.report.run import Run, RunSummary
+from prompt_better.spec.discovery import select_prompt
 
 HISTORY = "history"
 MAX_RUNS, MAX_BYTES = 50, 100 << 20
 _ALWAYS_KEPT = 2
 _NAME = re.compile(r"\d{8}-\d{6}-\d{3}\.jsonl\.gz")
 SUFFIX = ".jsonl.gz"
+
+
+def results_of_prompt(prompts_dir: Path, name: str | None) -> Path:
+    return results_folder(select_prompt(prompts_dir, name)[0])
 
 
 def list_runs(results: Path) -> list[RunSummary]:

@@ -16,6 +16,7 @@ from prompt_better.progress import SILENT, Progress
 from prompt_better.report.archive import pack
 from prompt_better.report.build import run_of_evaluation, run_of_search
 from prompt_better.report.history import store_run
+from prompt_better.report.markdown import markdown_of
 from prompt_better.report.page import page_of
 from prompt_better.report.run import Run, RunSummary
 from prompt_better.settings import OptimizationConfig
@@ -65,3 +66,4 @@ def publish(run: Run, page: Path, *, is_new: bool = True) -> None:
     if is_new:
         store_run(page.parent, run.summary.id, packed)
     write_text(page, page_of(run, packed))
+    write_text(page.with_suffix(".md"), markdown_of(run))

@@ -9,6 +9,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from prompt_better.progress import Standing
+from prompt_better.report.figures import ranked
 from prompt_better.report.text import line, table
 
 CANDIDATES_SHOWN = 14
@@ -26,7 +27,6 @@ def show_progress(
 
 
 def show_race(standings: Sequence[Standing]) -> Table:
-    ranked = sorted(standings, key=lambda s: (s.state != "winner", -s.cases, -(s.score or 0)))
     rows = (
         [
             line(cell, _STATE_STYLES[s.state])
@@ -38,6 +38,6 @@ def show_race(standings: Sequence[Standing]) -> Table:
                 str(s.prompt_tokens or ""),
             )
         ]
-        for s in ranked[:CANDIDATES_SHOWN]
+        for s in ranked(standings)[:CANDIDATES_SHOWN]
     )
     return table(("Candidate", "", "Cases", "Race score", "Tokens"), rows, text_columns=2)

@@ -10,15 +10,13 @@ from rich.table import Table
 from prompt_better.evaluate import Evaluation
 from prompt_better.evaluate.record import average
 from prompt_better.optimize.record import OptimizeReport, Plan
+from prompt_better.report.build import STOPS
 from prompt_better.report.evaluation import problem_lines
+from prompt_better.report.figures import span
 from prompt_better.report.live import show_race
-from prompt_better.report.text import line, span, table, usage_lines
+from prompt_better.report.text import line, table, usage_lines
 
 _VERDICT_STYLES = {"improved": "bold green", "not proven": "bold yellow", "no better": "bold red"}
-_STOPS = {
-    "budget spent": "The budget ran out, so the search ended with its best so far.",
-    "interrupted": "Interrupted. The best so far is saved, and the same command resumes.",
-}
 
 
 @group()
@@ -58,8 +56,8 @@ def show_optimization(report: OptimizeReport) -> Iterator[RenderableType]:
         yield ""
         yield from problem_lines(before, "Before. ")
         yield from problem_lines(after, "After. ")
-    if report.status in _STOPS:
-        yield line(_STOPS[report.status], "yellow")
+    if report.status in STOPS:
+        yield line(STOPS[report.status], "yellow")
     yield from (line(note, "yellow") for note in report.notes)
     if dropped := ", ".join(f"{n} {why}" for why, n in report.dropped_proposals.items()):
         yield line(f"Proposals dropped: {dropped}", "dim")

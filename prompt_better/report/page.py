@@ -1,11 +1,26 @@
-"""A run as one HTML file that needs nothing else."""
+"""A run as one HTML file that needs nothing else.
+
+Its figures are drawn here. Its cases travel packed, and a script lists those that are asked for.
+"""
 
 from __future__ import annotations
 
-from html import escape
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
 from importlib.resources import files
 
-from prompt_better.report.run import Run
+from jinja2 import Environment, StrictUndefined, Template
+
+from prompt_better.evaluate.stats import share_interval
+from prompt_better.report import charts, figures
+from prompt_better.report.archive import pack
+from prompt_better.report.inert import inert
+from prompt_better.report.run import Run, tone_of
+from prompt_better.spec.values import to_text
+
+MAX_PACKED_BYTES = 64 << 20
+"""Cases past this would stall a browser, so the page then has the figures alone."""
 
 
 def stylesheet() -> str:
@@ -15,7 +30,49 @@ def stylesheet() -> str:
 
 def page_of(run: Run, packed: bytes | None = None) -> str:
     """`packed` spares packing the run again."""
-    return f"<!doctype html><style>{stylesheet()}</style><h1>{escape(run.summary.headline)}</h1>"
+    packed = packed or pack(run)
+    style, script = stylesheet() + _asset("report.css"), _asset("report.js")
+    guess = run.guess
+    return _template().render(
+        run=run,
+        policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'",
+        style=style,
+        script=script,
+        cases=b64encode(packed).decode() if len(packed) <= MAX_PACKED_BYTES else None,
+        guess_interval=guess and share_interval([guess.score] * guess.count),
+        plots=charts.cost_plots(run.sides),
+        race=figures.ranked(run.race),
+        matrices=charts.matrices(run.sides),
+        prompts=charts.prompts(run),
+    )
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,  # Folding constants takes longer than the one rendering.
+    )
+    environment.filters |= {
+        "share": figures.share,
+        "span": figures.span,
+        "points": figures.points,
+        "points_span": figures.points_span,
+        "seconds": figures.seconds,
+        "count": "{:,.0f}".format,
+        "along": "{:.2%}".format,
+        "tone": tone_of,
+        "text": lambda value: inert(to_text(value)),
+    }
+    return environment.from_string(_asset("report.html"))
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
 
 
 def _asset(name: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from prompt_better.cases import input_key
 from prompt_better.evaluate.paired import ALPHA, MIN_CASES_FOR_PROOF, compare_scores, measure_name
 from prompt_better.evaluate.record import EvaluationResult
+from prompt_better.report.figures import counted
 from prompt_better.report.run import Row, Side, Status
 
 _EQUAL = 1e-9
@@ -75,13 +76,13 @@ def _fate(
     return "still right" if after.accuracy == 1 else "still wrong"
 
 
-def judge_sides(sides: Sequence[Side]) -> tuple[str, str]:
+def judge_sides(sides: Sequence[Side], *, with_grades: bool) -> tuple[str, str]:
     """Gives each later side its verdict. Returns the one that matters most, and its sentence."""
     first, *others = sides
     alpha = ALPHA / len(others)  # Each side is another chance of a false alarm.
     for side in others:
-        side.verdict = _verdict(first, side, alpha)
-    order = ["regressed", "incomplete", "improved", "no regression"]
+        side.verdict = _verdict(first, side, alpha, with_grades)
+    order = ["regressed", "incomplete", "possibly worse", "improved", "no regression"]
     telling = min(
         others,
         key=lambda s: (order.index(s.verdict or ""), -abs(s.change.difference if s.change else 0)),
@@ -89,14 +90,16 @@ def judge_sides(sides: Sequence[Side]) -> tuple[str, str]:
     return telling.verdict or "", _sentence(first, telling, alpha)
 
 
-def _verdict(first: Side, side: Side, alpha: float) -> str:
+def _verdict(first: Side, side: Side, alpha: float, with_grades: bool) -> str:
     change = side.change
     if change and change.is_proven(alpha) and change.difference < 0:
         return "regressed"
-    if not change or any("error" in s.evaluation.outcomes for s in (first, side)):
+    reports = first.evaluation, side.evaluation
+    has_gaps = any("error" in r.outcomes or (with_grades and r.ungraded) for r in reports)
+    if not change or has_gaps or not (first.is_scored or side.is_scored):
         return "incomplete"
-    if not (first.is_scored or side.is_scored):
-        return "incomplete"
+    if change.difference < 0:
+        return "possibly worse"
     return "improved" if change.is_proven(alpha) else "no regression"
 
 
@@ -108,9 +111,9 @@ def _sentence(first: Side, side: Side, alpha: float) -> str:
     if (first.label, side.label) == ("Before", "After"):
         subject = "The second run"
     if not change.wins and not change.losses:
-        return f"{subject} scored the same on all {change.count:,} cases."
+        return f"{subject} scored the same on every case."
     tally = (
-        f"{subject} was better on {change.wins:,} of {change.count:,} cases "
+        f"{subject} was better on {change.wins:,} of {counted(change.count)} "
         f"and worse on {change.losses:,}"
     )
     if change.is_proven(alpha):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -18,10 +19,12 @@ Tone = Literal["good", "warn", "bad", "plain"]
 _Alone = Literal["right", "wrong", "unusable", "not scored"]
 Status = _Alone | Literal["fixed", "better", "broken", "worse", "still wrong", "still right"]
 """The first side's stands alone, and the others' are against it."""
+GAINS, LOSSES = ("fixed", "better"), ("broken", "worse")
 _TONES: dict[str, Tone] = {
     "improved": "good",
     "no regression": "good",
     "not proven": "warn",
+    "possibly worse": "warn",
     "incomplete": "warn",
     "no better": "bad",
     "regressed": "bad",
@@ -122,5 +125,6 @@ class Run(BaseModel):
     changes: list[str] = []
     race: list[Standing] = []
 
-    def results_at(self, index: int) -> list[EvaluationResult]:
-        return [side.evaluation.evaluations[index] for side in self.sides]
+    def results_with(self, side: int, statuses: Container[str]) -> list[EvaluationResult]:
+        pairs = zip(self.rows, self.sides[side].evaluation.evaluations, strict=True)
+        return [result for row, result in pairs if row.statuses[side] in statuses]

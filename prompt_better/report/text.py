@@ -33,10 +33,6 @@ def table(
     return drawn
 
 
-def span(interval: tuple[float, float], sign: str = "") -> str:
-    return f"{interval[0]:{sign}.0%} to {interval[1]:{sign}.0%}"
-
-
 def usage_lines(usage: Mapping[str, Usage]) -> list[Text]:
     return [line(caveat, "yellow") for used in usage.values() for caveat in used.caveats] + [
         line(

@@ -15,7 +15,7 @@ def differences(old: PromptSpec, new: PromptSpec, context: int = 3) -> list[str]
         return []
     names = [f"{spec.source_path} ({spec.fingerprint[:12]})" for spec in (old, new)]
     lines = list(
-        unified_diff(_outline(old), _outline(new), names[0], names[1], n=context, lineterm="")
+        unified_diff(outline(old), outline(new), names[0], names[1], n=context, lineterm="")
     )
     return lines or [
         f"--- {names[0]}",
@@ -24,7 +24,7 @@ def differences(old: PromptSpec, new: PromptSpec, context: int = 3) -> list[str]
     ]
 
 
-def _outline(spec: PromptSpec) -> list[str]:
+def outline(spec: PromptSpec) -> list[str]:
     dialogue = spec.dialogue
     sections = list(dialogue.turns) if dialogue else [("prompt", spec.instructions.prompt)]
     sections += sorted(dialogue.dialect.dependencies.items()) if dialogue else []

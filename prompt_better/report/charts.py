@@ -1,0 +1,152 @@
+"""The page's plots, matrices and diffs, as data that its template only has to place."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from operator import attrgetter
+
+from prompt_better.evaluate.record import UNUSABLE, Share, average
+from prompt_better.report.run import Run, Side
+
+MAX_MATRIX_LABELS, MAX_CONFUSIONS = 12, 12
+HEAT_LEVELS = 4
+_TICKS = 4
+_LABEL_HEIGHT, _LABEL_REACH = 0.11, 0.45
+_LEAST_CASES_TO_QUARTER = 20
+_CONTEXT_LINES = 1
+
+
+@dataclass
+class Point:
+    """Places are shares of the plot's width and height."""
+
+    label: str
+    series: int
+    x: float
+    quality: Share
+    label_y: float
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    ticks: list[tuple[float, str]]
+    points: list[Point]
+
+
+def cost_plots(sides: Sequence[Side]) -> list[Plot]:
+    """Fields right against cost: of each side or, where there is one, of quarters of its cases."""
+    plots = []
+    for title, name in (("Prompt tokens", "prompt_tokens"), ("Seconds a call", "seconds")):
+        cost = attrgetter(name)
+        found = list(_wholes(sides, cost) if sides[1:] else _quarters(sides[0], cost))
+        if len(found) > 1 and any(point.x for point in found):
+            plots.append(_plot(title, found))
+    return plots
+
+
+def _wholes(sides: Sequence[Side], cost: Callable[[object], float]) -> Iterator[Point]:
+    for series, side in enumerate(sides):
+        if side.is_scored:
+            report = side.evaluation
+            quality = Share(score=report.accuracy, interval=report.accuracy_interval)
+            yield Point(side.label, series, cost(side), quality, quality.score)
+
+
+def _quarters(side: Side, cost: Callable[[object], float]) -> Iterator[Point]:
+    scored = sorted((r for r in side.evaluation.evaluations if r.accuracy is not None), key=cost)
+    if len(scored) >= _LEAST_CASES_TO_QUARTER and cost(scored[0]) < cost(scored[-1]):
+        for number in range(4):
+            part = scored[len(scored) * number // 4 : len(scored) * (number + 1) // 4]
+            quality = Share.of([result.accuracy or 0.0 for result in part])
+            yield Point("", 1, average(map(cost, part)), quality, quality.score)
+
+
+def _plot(title: str, points: list[Point]) -> Plot:
+    most = max(point.x for point in points) * 1.05
+    unit = 10 ** math.floor(math.log10(most / _TICKS))
+    step = next(unit * n for n in (1, 2, 5, 10, 20) if unit * n * _TICKS >= most)
+    steps = math.ceil(most / step)
+    placed: list[Point] = []
+    for point in sorted(points, key=attrgetter("label_y"), reverse=True):
+        point.x /= steps * step
+        near = (p.label_y - _LABEL_HEIGHT for p in placed if abs(p.x - point.x) < _LABEL_REACH)
+        point.label_y = min([point.label_y, *near])
+        placed.append(point)
+    below_floor = min(0.0, *(point.label_y for point in points))
+    for point in points:
+        point.label_y -= below_floor
+    return Plot(title, [(n / steps, f"{n * step:,g}") for n in range(steps + 1)], points)
+
+
+@dataclass(frozen=True)
+class Cell:
+    expected: str
+    given: str
+    count: int
+    heat: int
+    """From 0 to `HEAT_LEVELS`, by its share of the cases with that label."""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """With too many labels for a grid, there are no columns and one row of common mistakes."""
+
+    side: int
+    columns: list[str]
+    rows: list[list[Cell]]
+
+
+def matrices(sides: Sequence[Side]) -> dict[str, list[Matrix]]:
+    """For each enum or boolean output, one for each side, all with the same columns."""
+    found = {}
+    for name in sides[0].evaluation.confusion:
+        tables = {n: t for n, s in enumerate(sides) if (t := s.evaluation.confusion.get(name))}
+        labels = {label for t in tables.values() for e, row in t.items() for label in (e, *row)}
+        columns = sorted(labels, key=lambda label: (label == UNUSABLE, label))
+        if tables:
+            found[name] = [_matrix(side, table, columns) for side, table in tables.items()]
+    return found
+
+
+def _matrix(side: int, table: dict[str, dict[str, int]], columns: list[str]) -> Matrix:
+    totals = {expected: sum(row.values()) for expected, row in table.items()}
+
+    def cell(expected: str, given: str) -> Cell:
+        count = table[expected].get(given, 0)
+        return Cell(expected, given, count, math.ceil(HEAT_LEVELS * count / totals[expected]))
+
+    if len(columns) <= MAX_MATRIX_LABELS:
+        return Matrix(side, columns, [[cell(e, given) for given in columns] for e in table])
+    mistakes = [cell(e, given) for e, row in table.items() for given in row if given != e]
+    return Matrix(side, [], [sorted(mistakes, key=lambda c: -c.count)[:MAX_CONFUSIONS]])
+
+
+@dataclass(frozen=True)
+class PromptView:
+    side: Side
+    diff: list[list[tuple[str, str]]]
+    """Hunks of lines against the first side's, each line with a sign."""
+
+
+def prompts(run: Run) -> list[PromptView]:
+    """Each prompt that differs from the first, or else that one."""
+    first = run.sides[0]
+    distinct = {side.evaluation.fingerprint: side for side in reversed(run.sides)}
+    del distinct[first.evaluation.fingerprint]
+    others = [side for side in run.sides if distinct.get(side.evaluation.fingerprint) is side]
+    return [PromptView(side, _diff(first.outline, side.outline)) for side in others or [first]]
+
+
+def _diff(old: list[str], new: list[str]) -> list[list[tuple[str, str]]]:
+    hunks = []
+    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT_LINES):
+        lines = []
+        for kind, old_start, old_end, new_start, new_end in group:
+            lines += [(" " if kind == "equal" else "-", line) for line in old[old_start:old_end]]
+            lines += [("+", line) for line in new[new_start:new_end] if kind != "equal"]
+        hunks.append(lines)
+    return hunks

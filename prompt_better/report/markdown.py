@@ -1,0 +1,107 @@
+"""A run's summary for a pull request. It quotes no case's input, since that may be private."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from prompt_better.evaluate.record import EvaluationResult
+from prompt_better.report.figures import counted, share, span
+from prompt_better.report.inert import inert
+from prompt_better.report.run import LOSSES, Run
+from prompt_better.report.standings import standings
+from prompt_better.spec.values import to_json
+
+CASES_SHOWN, LINES_SHOWN, MAX_QUOTED = 10, 20, 200
+# Besides Markdown's own signs: what would mention a person, or link to an issue or a site.
+_SIGNS = re.compile(r"[\\`*_\[\]<>|&~$!#]")
+_LINKING = re.compile(r"[@#]|:(?=\S)|(?<=www)(?=\.)", re.IGNORECASE)
+_WORD_JOINER = "&#8288;"
+
+
+def markdown_of(run: Run) -> str:
+    summary = run.summary
+    header, *rows = standings(run)
+    parts = [
+        f"### {_code(summary.prompt_name)}: {summary.verdict or summary.kind}",
+        _text(summary.headline),
+        _table(header, ([_code(label), *figures] for label, *figures in rows)),
+        _basis(run),
+        "\n".join(f"- {_code(change)}" for change in run.changes[:LINES_SHOWN]),
+        "\n".join(f"> - {_text(note[:500])}" for note in run.notes[:LINES_SHOWN]),
+        _fields(run),
+        *_mistakes(run),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _basis(run: Run) -> str:
+    last = run.sides[-1].evaluation
+    noun = "sealed case" if run.summary.kind == "optimize" else "case"
+    text = f"{counted(last.count, noun)} on {', '.join(map(_code, run.summary.models))}."
+    if last.model_labelled:
+        text += f" {last.model_labelled:,} of them are model-labelled."
+    if run.sides[-1].change:
+        text += f" A change is in percentage points of {_text(run.measure)}."
+    if run.guess:
+        text += f" With no model, copying a similar case's answer gets {share(run.guess.score)}."
+    return text
+
+
+def _fields(run: Run) -> str:
+    sides = [side for side in run.sides if side.is_scored]
+    if not sides or len(names := sides[0].evaluation.fields) < 2:
+        return ""
+    shares = {name: [side.evaluation.fields[name] for side in sides] for name in names}
+    rows = (
+        [_code(name), *(f"{share(each.score)} ({span(each.interval)})" for each in row)]
+        for name, row in shares.items()
+    )
+    return _folded("By field", _table(["Field", *(_code(side.label) for side in sides)], rows))
+
+
+def _mistakes(run: Run) -> Iterator[str]:
+    """What each later side lost or, where there is only one side, what it got wrong."""
+    for number, side in list(enumerate(run.sides))[len(run.sides) > 1 :]:
+        statuses = LOSSES if number else ("wrong", "unusable")
+        if results := run.results_with(number, statuses):
+            title = f"{counted(len(results))} {'got worse' if number else 'with a mistake'}"
+            if len(results) > CASES_SHOWN:
+                title += f": the first {CASES_SHOWN}"
+            header = ["Case", "Field", "Expected", _code(side.label)]
+            yield _folded(title, _table(header, map(_mistake, results[:CASES_SHOWN]), "---"))
+
+
+def _mistake(result: EvaluationResult) -> list[str]:
+    if result.candidate_output is None:
+        return [_code(result.example_id), "", "", result.outcome]
+    name = min(result.field_scores, key=result.field_scores.__getitem__)
+    values = (output.get(name) for output in (result.reference_output, result.candidate_output))
+    return [_code(result.example_id), _code(name), *(_code(to_json(value)) for value in values)]
+
+
+def _folded(title: str, body: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]], rule: str = "--:") -> str:
+    lines = [header, ["---", *[rule] * (len(header) - 1)], *rows]
+    # A table is cut into cells before anything else is read, code included.
+    cells = ([cell.replace("|", "\\|") for cell in line] for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+
+
+def _one_line(text: str) -> str:
+    return inert(" ".join(text.split()))
+
+
+def _code(text: str) -> str:
+    """Nothing in a code span is markup, a link or a mention."""
+    text = _one_line(text if len(text) <= MAX_QUOTED else f"{text[:MAX_QUOTED]}…")
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " * ("`" in text or not text)
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def _text(text: str) -> str:
+    return _LINKING.sub(rf"\g<0>{_WORD_JOINER}", _SIGNS.sub(r"\\\g<0>", _one_line(text)))
