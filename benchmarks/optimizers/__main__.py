@@ -39,30 +39,34 @@ def main(
     tasks: Annotated[Path, typer.Argument(help="A folder with a folder for each task.")],
     contender: Repeatable = None,
     task: Repeatable = None,
-    seeds: int = 1,
+    seed: Annotated[list[int] | None, typer.Option(help="Repeat it for several.")] = None,
     student: str = STUDENT,
     teacher: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+    server: Annotated[
+        str | None, typer.Option(help="A llama-server command. Default: the embedded llama.cpp.")
+    ] = None,
     results: Path = RESULTS,
 ) -> None:
     if unknown := set(contender or []) - CONTENDERS.keys():
         raise typer.BadParameter(f"{unknown} is not among {', '.join(CONTENDERS)}")
     names = task or sorted(path.parent.name for path in tasks.glob("*/train.jsonl"))
-    for seed, entrant, name in product(range(seeds), contender or CONTENDERS, names):
-        if (student, name, entrant, seed) not in {result.key for result in read_results(results)}:
-            result = _run(Task(tasks / name), entrant, seed, student, teacher)
+    for number, entrant, name in product(seed or [0], contender or CONTENDERS, names):
+        if (student, name, entrant, number) not in {result.key for result in read_results(results)}:
+            result = _run(Task(tasks / name), entrant, number, student, teacher, server)
             append_result(results, result)
             mean = sum(result.scores) / len(result.scores)
-            print(f"{name}, {entrant}, seed {seed}: {mean:.3f} with {result.winner}", flush=True)
+            print(f"{name}, {entrant}, seed {number}: {mean:.3f}, {result.winner}", flush=True)
 
 
-def _run(task: Task, contender: str, seed: int, student: str, teacher: str) -> Result:
-    scratch = (
-        cache_dir() / "benchmark" / digest([task.name, contender, seed, student, teacher])[:12]
-    )
+def _run(
+    task: Task, contender: str, seed: int, student: str, teacher: str, server: str | None
+) -> Result:
+    run = digest([task.name, contender, seed, student, teacher, server])
+    scratch = cache_dir() / "benchmark" / run[:12]
     scratch.mkdir(parents=True, exist_ok=True)
     with (
-        serving(student) as student_server,
-        serving(teacher) as teacher_server,
+        serving(student, server) as student_server,
+        serving(teacher, server) as teacher_server,
         metered(student_server, scratch / "student.jsonl") as student_meter,
         metered(teacher_server, scratch / "teacher.jsonl") as teacher_meter,
     ):
@@ -72,6 +76,7 @@ def _run(task: Task, contender: str, seed: int, student: str, teacher: str) -> R
         answers = zip(task.rows("test"), winner.answer_test_cases(), strict=True)
         result = Result(
             student=student,
+            server="llama-server" if server else "embedded",
             task=task.name,
             contender=contender,
             seed=seed,

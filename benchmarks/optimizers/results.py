@@ -14,6 +14,8 @@ STUDENT = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 class Result(BaseModel):
     student: str
+    server: str
+    """Seconds can be compared only between runs on one server."""
     task: str
     contender: str
     seed: int

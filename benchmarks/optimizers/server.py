@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import multiprocessing
 import secrets
+import shlex
+import socket
+import subprocess
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+import httpx2
 import psutil
 
 from prompt_better.models.embedded import start_server
@@ -18,6 +23,7 @@ from prompt_better.progress import SILENT
 
 # Wide enough that no peer fails for lack of room.
 CONTEXT_SIZE = 8192
+Started = Iterator[tuple[str, int | None]]
 
 
 @dataclass(frozen=True)
@@ -28,16 +34,49 @@ class Upstream:
 
 
 @contextmanager
-def serving(model: str) -> Iterator[Upstream]:
+def serving(model: str, command: str | None) -> Iterator[Upstream]:
     """A fresh server, so that no contender inherits another's prompt cache."""
-    context, key = multiprocessing.get_context("spawn"), secrets.token_hex(16)
+    gguf, key = find_gguf(model, SILENT), secrets.token_hex(16)
+    server: AbstractContextManager[tuple[str, int | None]]
+    server = _llama_server(command, gguf, key) if command else _embedded(gguf, key)
+    with server as (url, pid):
+        process = psutil.Process(pid)
+        yield Upstream(url, key, lambda: sum(process.cpu_times()[:2]))
+
+
+@contextmanager
+def _llama_server(command: str, gguf: Path, key: str) -> Started:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    flags = f"-t 1 -np 1 -c {CONTEXT_SIZE} --host 127.0.0.1 --port {port} --api-key {key}"
+    arguments = [*shlex.split(command), *flags.split(), "--log-disable", "-m", str(gguf)]
+    url = f"http://127.0.0.1:{port}"
+    with subprocess.Popen(arguments) as child:
+        try:
+            while not _is_ready(url):
+                if child.poll() is not None:
+                    raise subprocess.CalledProcessError(child.returncode, command)
+                time.sleep(0.1)
+            yield url, child.pid
+        finally:
+            child.kill()
+
+
+def _is_ready(url: str) -> bool:
+    with suppress(httpx2.TransportError):
+        return httpx2.get(f"{url}/health", trust_env=False).is_success
+    return False
+
+
+@contextmanager
+def _embedded(gguf: Path, key: str) -> Started:
+    context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
-    child = context.Process(target=_serve, args=(find_gguf(model, SILENT), key, theirs))
+    child = context.Process(target=_serve, args=(gguf, key, theirs))
     child.start()
     theirs.close()
     try:
-        process = psutil.Process(child.pid)
-        yield Upstream(ours.recv(), key, lambda: sum(process.cpu_times()[:2]))
+        yield ours.recv(), child.pid
     finally:
         child.kill()
         child.join()
