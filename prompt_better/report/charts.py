@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from operator import attrgetter
+from string import ascii_uppercase
 
 from prompt_better.evaluate.record import UNUSABLE, Share, average
 from prompt_better.report.run import Run, Side
@@ -14,7 +15,8 @@ from prompt_better.report.run import Run, Side
 MAX_MATRIX_LABELS, MAX_CONFUSIONS = 12, 12
 HEAT_LEVELS = 4
 _TICKS = 4
-_LABEL_HEIGHT, _LABEL_REACH = 0.11, 0.45
+_LONGEST_LABEL = 10
+_LABEL_HEIGHT, _LABEL_REACH = 0.09, 0.3
 _LEAST_CASES_TO_QUARTER = 20
 _CONTEXT_LINES = 1
 
@@ -37,6 +39,13 @@ class Plot:
     points: list[Point]
 
 
+def short_names(sides: Sequence[Side]) -> list[str]:
+    """The sides' labels, or letters where one of those would not fit a chart."""
+    labels = [side.label for side in sides]
+    is_short = all(len(label) <= _LONGEST_LABEL for label in labels)
+    return labels if is_short else list(ascii_uppercase[: len(labels)])
+
+
 def cost_plots(sides: Sequence[Side]) -> list[Plot]:
     """Fields right against cost: of each side or, where there is one, of quarters of its cases."""
     plots = []
@@ -49,11 +58,11 @@ def cost_plots(sides: Sequence[Side]) -> list[Plot]:
 
 
 def _wholes(sides: Sequence[Side], cost: Callable[[object], float]) -> Iterator[Point]:
-    for series, side in enumerate(sides):
+    for series, (side, name) in enumerate(zip(sides, short_names(sides), strict=True)):
         if side.is_scored:
             report = side.evaluation
             quality = Share(score=report.accuracy, interval=report.accuracy_interval)
-            yield Point(side.label, series, cost(side), quality, quality.score)
+            yield Point(name, series, cost(side), quality, quality.score)
 
 
 def _quarters(side: Side, cost: Callable[[object], float]) -> Iterator[Point]:

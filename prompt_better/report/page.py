@@ -16,6 +16,7 @@ from prompt_better.evaluate.stats import share_interval
 from prompt_better.report import charts, figures
 from prompt_better.report.archive import pack
 from prompt_better.report.inert import inert
+from prompt_better.report.pairing import most_telling
 from prompt_better.report.run import Run, tone_of
 from prompt_better.spec.values import to_text
 
@@ -41,6 +42,8 @@ def page_of(run: Run, packed: bytes | None = None) -> str:
         script=script,
         cases=b64encode(packed).decode() if len(packed) <= MAX_PACKED_BYTES else None,
         guess_interval=guess and share_interval([guess.score] * guess.count),
+        names=charts.short_names(run.sides),
+        telling=most_telling(run.sides[1:] or run.sides),
         plots=charts.cost_plots(run.sides),
         race=figures.ranked(run.race),
         matrices=charts.matrices(run.sides),

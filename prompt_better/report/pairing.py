@@ -11,6 +11,7 @@ from prompt_better.report.figures import counted
 from prompt_better.report.run import Row, Side, Status
 
 _EQUAL = 1e-9
+_GRAVITY = ("regressed", "incomplete", "possibly worse", "improved")
 
 
 def key_of(row: Row, names: Sequence[str] | None = None) -> str:
@@ -82,12 +83,18 @@ def judge_sides(sides: Sequence[Side], *, with_grades: bool) -> tuple[str, str]:
     alpha = ALPHA / len(others)  # Each side is another chance of a false alarm.
     for side in others:
         side.verdict = _verdict(first, side, alpha, with_grades)
-    order = ["regressed", "incomplete", "possibly worse", "improved", "no regression"]
-    telling = min(
-        others,
-        key=lambda s: (order.index(s.verdict or ""), -abs(s.change.difference if s.change else 0)),
-    )
+    telling = most_telling(others)
     return telling.verdict or "", _sentence(first, telling, alpha)
+
+
+def most_telling(sides: Sequence[Side]) -> Side:
+    """The one with the gravest verdict and, among equals, the largest change."""
+
+    def rank(side: Side) -> tuple[int, float]:
+        place = _GRAVITY.index(side.verdict) if side.verdict in _GRAVITY else len(_GRAVITY)
+        return place, -abs(side.change.difference if side.change else 0)
+
+    return min(sides, key=rank)
 
 
 def _verdict(first: Side, side: Side, alpha: float, with_grades: bool) -> str:

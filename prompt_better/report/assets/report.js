@@ -69,7 +69,7 @@ const { sides, turns, cases } = await unpack(byId("packed").textContent).catch((
 });
 const isPaired = sides.length > 1;
 const fields = Object.keys(sides[0].evaluation.fields);
-const view = { side: isPaired ? 1 : 0, filter: null, cell: null, found: [], shown: 0 };
+const view = { side: Number(byId("side").value), filter: null, cell: null, found: [], shown: 0 };
 const shownSides = () => (isPaired ? [0, view.side] : [0]);
 const statusOf = (item) => item.statuses[view.side];
 const idOf = (item) => item.results.at(-1).example_id;
