@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 def __getattr__(name: str) -> Any:
     """The names of `api`, on first use, so that a command imports only what it needs."""
+    if name == "author":  # Apart, since an app that only runs prompts should not load it.
+        return import_module("prompt_better.author")
     if name == "__all__" or name[0].isupper() or name in _FUNCTIONS:
         return getattr(import_module("prompt_better.api"), name)
     raise AttributeError(f"module 'prompt_better' has no attribute '{name}'")

@@ -59,7 +59,7 @@ class Teacher:
         return {"subjects": ["home", "garden"]}
 
     def _case(self, body):
-        label = re.search(r"cat|dog|bird", question(body).splitlines()[-1])[0]
+        label = re.search(r"Write a text whose label is: (\w+)", question(body))[1]
         return {
             "input": {"text": f"It {SOUNDS[label]} {PLACES[next(self._numbers) % len(PLACES)]}"}
         }
@@ -75,3 +75,15 @@ class Teacher:
 
 def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def case(text, label, **more):
+    return {"inputs": {"text": text}, "reference_output": {"label": label}} | more
+
+
+def toml_test(text, label):
+    return f'\n[[tests]]\nvariable.text = "{text}"\nexpected_output = {{label = "{label}"}}\n'
+
+
+def asked(model, name):
+    return [body for body in model.requests if step(body) == name]

@@ -6,6 +6,7 @@ import pytest
 
 from prompt_better import author
 from prompt_better.errors import InputError
+from prompt_better.evaluate.suite import tests_of as read_tests
 from prompt_better.progress import Progress
 from prompt_better.render import Renderer
 from prompt_better.settings import load_settings
@@ -76,3 +77,12 @@ def test_promotion_refuses_a_file_that_changed_after_it_was_read(project, teache
     with pytest.raises(InputError, match="has changed since"):
         author.promote(proposal)
     assert project.files() == files
+
+
+def test_each_of_our_own_prompts_is_valid_and_has_tests(project):
+    folder = Path(author.__file__).parents[1] / "prompts"
+    rows = project.run("validate", folder, "--json").json
+    assert len(rows) == len(list(folder.glob("*.prompt.toml")))
+    assert [
+        row for row in rows if not (row["valid"] and read_tests(load_spec(Path(row["file"]))))
+    ] == []

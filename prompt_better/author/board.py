@@ -12,8 +12,9 @@ from pydantic import BaseModel, computed_field
 from prompt_better.author.brief import Brief
 from prompt_better.author.expectations import Suite
 from prompt_better.author.invention import Inventor, describe
-from prompt_better.author.requirements import RETRY_TEMPERATURE, Requirements, find_requirements
+from prompt_better.author.requirements import Requirements, find_requirements
 from prompt_better.author.teacher import (
+    RETRY_TEMPERATURE,
     Teacher,
     closed,
     listed_in,

@@ -7,8 +7,12 @@ import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import Any
 
-from prompt_better.errors import InputError, PromptBetterError, import_extra
+from prompt_better.errors import InputError, PromptBetterError, import_extra, placed
+from prompt_better.files import read_text, validated
+from prompt_better.spec.base import ClosedPart
+from prompt_better.spec.formats.toml_text import parse_toml
 
 MAX_FILES = 5
 MAX_FILE_BYTES = 10 << 20
@@ -77,6 +81,36 @@ class Brief:
             raise InputError(f"Attach at most {MAX_FILES} files.")
         if sum(len(file.text) for file in self.attachments) > MAX_REFERENCE_CHARS:
             raise InputError(f"The references: {_TOO_LONG}")
+
+
+class _BriefFile(ClosedPart):
+    goal: str = ""
+    outcome: str = ""
+    """Another name for the goal."""
+    context: str = ""
+    constraints: str | list[str] = ""
+    expected_output: str = ""
+    source_text: str = ""
+    """Reference material, written out."""
+
+
+def read_brief(
+    brief_file: Path | None = None, references: Sequence[Path] | None = None, **given: Any
+) -> Brief:
+    """A TOML file's keys, at its top or in `[brief]`. What is `given` beats them."""
+    document = {}
+    if brief_file:
+        text = read_text(brief_file)
+        with placed(brief_file):
+            document = parse_toml(text)
+    written = validated(_BriefFile, document.get("brief", document), brief_file or "")
+    keys = dict(written) | {key: value for key, value in given.items() if value}
+    outcome = keys.pop("outcome")
+    keys["goal"] = keys["goal"] or outcome
+    if isinstance(keys["constraints"], list):
+        keys["constraints"] = "\n".join(keys["constraints"])
+    inline = [Attachment("source_text", text)] if (text := keys.pop("source_text")) else []
+    return Brief(**keys, attachments=[*inline, *map(Attachment.from_path, references or ())])
 
 
 def _plain(content: bytes) -> Iterable[str]:

@@ -13,7 +13,6 @@ from pydantic import BaseModel, Field, computed_field
 from prompt_better.author.casebook import cases_of, sources_of
 from prompt_better.author.trial import insist_on_answers, passes, run_tests
 from prompt_better.cases import Case, results_folder, split_cases
-from prompt_better.errors import ModelError
 from prompt_better.evaluate import Evaluation, EvaluationResult, Scorer, load_evaluator
 from prompt_better.evaluate.loop import grading_rule
 from prompt_better.evaluate.suite import tests_of
@@ -38,6 +37,9 @@ class Movement(BaseModel):
     model_labelled: int
     before: float
     after: float
+    mended: int = 0
+    broken: int = 0
+    """Cases that were wholly right and no longer are. `mended` is the reverse."""
 
     @property
     def gain(self) -> float:
@@ -71,7 +73,7 @@ class Gate:
         stack: ExitStack,
     ) -> None:
         self.spec, self._specs, self._config, self._progress = spec, specs, config, progress
-        self._stack = stack
+        self._stack, self._before = stack, dict[str, EvaluationResult]()
         self.tests = [test for test in tests_of(spec) if not test.skip]
         self.cases = cases_of(spec, specs, config, progress)
         self.regressions = [case for case in self.cases if case.from_production]
@@ -93,35 +95,35 @@ class Gate:
         if len({case.key for case in cases}) > 1:
             record = results_folder(self.spec) / SPLIT
             cases = split_cases(self.spec, cases, config.train_ratio, config.seed, record).train
-        return [case for case in cases if case.ship]
+        private = {case.key for case in self.cases if not case.ship}
+        allowed = [*(case for case in cases if not case.from_production), *self.regressions]
+        return [case for case in allowed if case.key not in private]
 
-    @cached_property
-    def baseline(self) -> dict[str, EvaluationResult]:
-        return self._measure(self.spec, "Measuring the prompt as it is")
+    @property
+    def broken(self) -> list[Case]:
+        """The regression cases that the prompt does not get right."""
+        self._measure_original(self.regressions)
+        return [case for case in self.regressions if self._merit(self.before(case)) < 1]
 
-    def merit(self, result: EvaluationResult) -> float:
-        if (merit := self._scorer.merit(result)) is None:
-            raise ModelError(f'"{result.example_id}" was {result.teacher_rationale}.')
-        return merit
+    def before(self, case: Case) -> EvaluationResult:
+        return self._before[case.example_id]
 
-    def check(self, candidate: PromptSpec) -> GateResult:
-        """Tests come first, and a candidate that fails one does not get the dataset's time."""
+    def check(self, candidate: PromptSpec, *, must_mend: bool = False) -> GateResult:
+        """The cheapest step comes first, and a candidate that fails one gets no more time."""
         result = self.check_tests(candidate)
-        if result.problems or not self.cases:
-            return result
-        before, after = self.baseline, self._measure(candidate, "Measuring the candidate")
-        result.dataset = self._movement([c for c in self.cases if not c.from_production], after)
-        result.regressions = self._movement(self.regressions, after)
-        for name, score in (("dataset", result.dataset), ("regression cases", result.regressions)):
-            if score and score.gain < 0:
+        if self.regressions and not result.problems:
+            result.regressions = moved = self._compare(candidate, self.regressions, result)
+            if moved.broken:
+                result.problems.append(f"it breaks {moved.broken} of the regression cases")
+            elif moved.gain < 0 or (must_mend and moved.gain == 0):
+                result.problems.append("it does no better on the regression cases")
+        others = [case for case in self.cases if not case.from_production]
+        if others and not result.problems:
+            result.dataset = moved = self._compare(candidate, others, result)
+            if moved.gain < 0:
                 result.problems.append(
-                    f"the score on the {name} falls from {score.before:.1%} to {score.after:.1%}"
+                    f"the score on the dataset falls from {moved.before:.1%} to {moved.after:.1%}"
                 )
-        result.failures = [
-            mistake(case, after[case.example_id])
-            for case in self.shippable
-            if self.merit(after[case.example_id]) < self.merit(before[case.example_id])
-        ]
         return result
 
     def check_tests(self, candidate: PromptSpec) -> GateResult:
@@ -142,23 +144,43 @@ class Gate:
         is_graded = grading_rule(config, spec, evaluator, sparing=True)
         return Scorer(spec, self._specs, config, models, evaluator, is_graded)
 
-    def _measure(self, spec: PromptSpec, label: str) -> dict[str, EvaluationResult]:
-        renderer = Renderer(with_sampling(spec, self._config)[0])
-        on_case = self._progress.counter(label, len(self.cases))
-        results = self._scorer.run(renderer, self.cases, on_case)
-        insist_on_answers(results)
-        return {result.example_id: result for result in results}
+    def _merit(self, result: EvaluationResult) -> float:
+        return self._scorer.merit(result) or 0.0
 
-    def _movement(
-        self, cases: Sequence[Case], after: Mapping[str, EvaluationResult]
-    ) -> Movement | None:
-        if not cases:
-            return None
+    def _measure(
+        self, spec: PromptSpec, cases: Sequence[Case], label: str
+    ) -> list[EvaluationResult]:
+        renderer = Renderer(with_sampling(spec, self._config)[0])
+        results = self._scorer.run(renderer, cases, self._progress.counter(label, len(cases)))
+        insist_on_answers(results)
+        return results
+
+    def _measure_original(self, cases: Sequence[Case]) -> None:
+        if new := [case for case in cases if case.example_id not in self._before]:
+            results = self._measure(self.spec, new, "Measuring the prompt as it is")
+            self._before |= {result.example_id: result for result in results}
+
+    def _compare(self, candidate: PromptSpec, cases: Sequence[Case], into: GateResult) -> Movement:
+        """What got worse is added to the failures, if the teacher may see it."""
+        self._measure_original(cases)
+        results = self._measure(candidate, cases, "Measuring the candidate")
+        pairs = [
+            (self._merit(self.before(case)), self._merit(result))
+            for case, result in zip(cases, results, strict=True)
+        ]
+        visible = {case.example_id for case in self.shippable}
+        into.failures += [
+            mistake(case, result)
+            for case, result, (before, after) in zip(cases, results, pairs, strict=True)
+            if after < before and case.example_id in visible
+        ]
         return Movement(
             cases=len(cases),
             model_labelled=sum(case.labelled_by == "model" for case in cases),
-            before=fmean(self.merit(self.baseline[case.example_id]) for case in cases),
-            after=fmean(self.merit(after[case.example_id]) for case in cases),
+            before=fmean(before for before, _ in pairs),
+            after=fmean(after for _, after in pairs),
+            mended=sum(before < 1 <= after for before, after in pairs),
+            broken=sum(after < 1 <= before for before, after in pairs),
         )
 
 

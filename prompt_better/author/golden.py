@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-from contextlib import closing
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from prompt_better.author.teacher import open_teachers
 from prompt_better.cases import InputFile
 from prompt_better.cases.case import resolve_history
 from prompt_better.cases.dataset import find_sources
-from prompt_better.errors import InputError, ModelError
+from prompt_better.cases.readers import json_files
+from prompt_better.errors import InputError, OutputError, placed
 from prompt_better.files import back_up, read_json, validated, write_json
-from prompt_better.models import Client
-from prompt_better.models.team import required
+from prompt_better.models.concurrency import map_concurrently
 from prompt_better.progress import SILENT, Progress
-from prompt_better.render import Renderer
-from prompt_better.runtime import ask, teacher_sampling
 from prompt_better.settings import OptimizationConfig
+from prompt_better.spec import Message, PromptSpec
 from prompt_better.spec.discovery import select_prompt
+
+
+class _Unlabelled(NamedTuple):
+    source: Path
+    example_id: str
+    inputs: dict[str, Any]
+    history: list[Message]
 
 
 def generate_golden_truth(
@@ -24,36 +32,69 @@ def generate_golden_truth(
 ) -> Path:
     """Have the teacher label one case. If it cannot, nothing is written."""
     spec, specs = select_prompt(config.prompts_dir, config.prompt_name)
-    teacher = required(config.teacher, "teacher")
-    folder = find_sources(spec, config.dataset_file, config.prompts_dir)[0]
+    folder = _folder(spec, config)
     source = folder / f"{case_id}.json"
     if source.parent != folder or not source.is_file():
         raise InputError(f"{source}: no such case. --case-id is the name of a file in dataset/.")
-    target = folder.parent / "golden-truth" / source.name
-    if target.exists() and not force:
-        raise InputError(f"{target} already exists. Use --force to replace it.")
+    if _golden(source).exists() and not force:
+        raise InputError(f"{_golden(source)} already exists. Use --force to replace it.")
+    return _label(config, spec, [_read(source, spec, specs)], progress)[0]
+
+
+def fill_golden_truth(config: OptimizationConfig, progress: Progress = SILENT) -> list[Path]:
+    """Label every case that has no golden file. Each is written as it arrives."""
+    spec, specs = select_prompt(config.prompts_dir, config.prompt_name)
+    sources = sorted(json_files(_folder(spec, config)))
+    missing = [_read(source, spec, specs) for source in sources if not _golden(source).exists()]
+    return _label(config, spec, missing, progress)
+
+
+def _folder(spec: PromptSpec, config: OptimizationConfig) -> Path:
+    folder = find_sources(spec, config.dataset_file, config.prompts_dir)[0]
+    if not folder.is_dir():
+        raise InputError(f"{folder}: golden files go with a dataset/ folder, and there is none.")
+    return folder
+
+
+def _golden(source: Path) -> Path:
+    return source.parents[1] / "golden-truth" / source.name
+
+
+def _read(source: Path, spec: PromptSpec, specs: Mapping[str, PromptSpec]) -> _Unlabelled:
     case = validated(InputFile, read_json(source), source)
-    try:
+    with placed(source):
         inputs, history = spec.read_inputs(case.inputs), resolve_history(case.history, specs)
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
+    return _Unlabelled(source, case.example_id or source.stem, inputs, history)
 
-    renderer = Renderer(spec.replace(config=teacher_sampling(teacher, teacher.temperature)))
-    progress.step("Asking the teacher")
-    with closing(Client(teacher, "teacher", progress=progress)) as client:
-        answer = ask(client, renderer, inputs, history)
-    if answer.output is None:
-        raise ModelError(f"The teacher gave no label for {source}: {answer.problem}")
 
+def _label(
+    config: OptimizationConfig, spec: PromptSpec, cases: Sequence[_Unlabelled], progress: Progress
+) -> list[Path]:
+    with open_teachers(config, ["golden", spec.fingerprint], progress) as connect:
+        teacher, advance = connect(None), progress.counter("Labelling", len(cases))
+        ask = teacher.labeller(spec, teacher.endpoint.temperature)
+
+        def label(case: _Unlabelled) -> str | None:
+            answer = ask(case.inputs, case.history)
+            advance()
+            if answer.output is None:
+                return f"{case.source}: {answer.problem}"
+            _write(_golden(case.source), case.example_id, answer.output)
+            return None
+
+        if failed := list(filter(None, map_concurrently(label, cases, teacher.threads))):
+            raise OutputError(
+                f"The teacher gave no label for {len(failed)} of {len(cases)} cases. "
+                f"The first is {failed[0]}"
+            )
+    return [_golden(case.source) for case in cases]
+
+
+def _write(target: Path, example_id: str, output: dict[str, Any]) -> None:
     rubric = []
     if target.exists():
-        rubric = _rubric_of(target)
+        earlier = read_json(target)
+        rubric = list(earlier.get("rubric") or []) if isinstance(earlier, dict) else []
         back_up(target)
-    golden = {"id": case.example_id or case_id, "reference_output": answer.output, "rubric": rubric}
+    golden = {"id": example_id, "reference_output": output, "rubric": rubric}
     write_json(target, golden | {"labelled_by": "model"})
-    return target
-
-
-def _rubric_of(golden: Path) -> list[str]:
-    document = read_json(golden)
-    return list(document.get("rubric") or []) if isinstance(document, dict) else []

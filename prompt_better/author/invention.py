@@ -49,7 +49,7 @@ class Aim(NamedTuple):
         return self.value is None or self.value == []
 
     def is_met_by(self, case: Case) -> bool:
-        given = case.reference_output.get(self.field)
+        given = case.reference_output.get(self.field, ())
         if isinstance(self.value, list) and self.value:
             return self.value[0] in (given or [])
         return bool(given == self.value)
@@ -79,7 +79,7 @@ class Inventor:
         self._aims, self._known = list(_aims(spec)), list(known)
         self._seen = [set(terms(text)) for text in (*(c.key for c in known), *_own_words(spec))]
         self._missed = Counter[str]()
-        self._angles, self._subjects = listed_in("case", "angles"), self._each_subject()
+        self._angles, self._subjects = listed_in("case", "angles"), dict[str, Iterator[str]]()
         self._numbers = count(TRIES_PER_CASE * len(known))
         self.cases: list[Case] = []
         self.dropped = Counter[str]()
@@ -137,15 +137,16 @@ class Inventor:
             aim = min(pool, key=lambda a: have[str(a)] + self._missed[str(a)] / 4, default=None)
             if aim:
                 have[str(aim)] += 1
-            orders.append(_Order(number, next(self._subjects), aim))
+            subjects = self._subjects.setdefault(str(aim), self._each_subject(aim))
+            orders.append(_Order(number, next(subjects), aim))
         return orders
 
-    def _each_subject(self) -> Iterator[str]:
+    def _each_subject(self, aim: Aim | None) -> Iterator[str]:
+        """A small teacher follows the subject and not the label, so each label has its own."""
+        inputs = {"task": self._task, "wish": f"Subjects of a {self._wanted(aim)}"}
         for number in count(len(self._known)):
-            inputs = {"task": self._task}
             answer = self._teacher.ask("situations", inputs, number, temperature=_TEMPERATURE)
-            subjects = answer.value.subjects if answer.value else ["any"] * _ROUND
-            yield from subjects * 2  # The second time with another angle and aim.
+            yield from dict.fromkeys(answer.value.subjects) if answer.value else ["any"] * _ROUND
 
     def _write(self, order: _Order) -> Case | str:
         """A case, or why there is none."""
@@ -179,14 +180,16 @@ class Inventor:
         return case if case.key.strip() else "unusable"
 
     def _wish(self, order: _Order) -> str:
-        what = " and ".join(field.name for field in self._spec.inputs)
-        ending, aim = ".", order.aim
-        if aim and aim.is_gap:
-            ending = f" with no {aim.field} in it."
-        elif aim:
-            ending = f" whose {aim.field} is: {to_text(aim.value)}"
         angle = self._angles[order.number % len(self._angles)]
-        return f"Subject: {order.subject}\nStyle: {angle}\nWrite a {what}{ending}"
+        return f"Write a {self._wanted(order.aim)}\nStyle: {angle}\nSubject: {order.subject}"
+
+    def _wanted(self, aim: Aim | None) -> str:
+        what = " and ".join(field.name for field in self._spec.inputs)
+        if aim is None:
+            return f"{what}."
+        if aim.is_gap:
+            return f"{what} with no {aim.field} in it."
+        return f"{what} whose {aim.field} is: {to_text(aim.value)}"
 
     def _if_new(self, case: Case | str) -> Case | None:
         if isinstance(case, Case):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import unified_diff
 from pathlib import Path
 from typing import Literal
@@ -19,6 +19,7 @@ from prompt_better.progress import StageEvent
 from prompt_better.settings import cache_dir
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.formats import dumps_spec
+from prompt_better.spec.paths import suites_of
 
 _LAST_NUMBER = re.compile(r"\d+(?=\D*\Z)")
 
@@ -50,6 +51,13 @@ class Proposal(BaseModel):
     """The index of the attempt that passed."""
     read: dict[Path, str]
     """The hash of the prompt, and of each file of tests and cases, when they were read."""
+    conditions: str = ""
+    """A hash of the settings under which it was measured, if it is kept for later."""
+
+    @classmethod
+    def about(cls, files: Sequence[Path], conditions: str = "") -> Proposal:
+        """One with no attempts yet. The first file is the prompt."""
+        return cls(path=files[0].absolute(), attempts=[], read=hashes(files), conditions=conditions)
 
     @property
     def candidate(self) -> Attempt | None:
@@ -65,8 +73,9 @@ class Proposal(BaseModel):
     @property
     def stale(self) -> list[Path]:
         """The files that have changed since."""
-        now = hashes(filter(Path.is_file, self.read))
-        return [path for path, then in self.read.items() if now.get(path) != then]
+        files = [*self.read, *suites_of(self.path)]
+        now = hashes(filter(Path.is_file, files))
+        return [path for path in files if now.get(path) != self.read.get(path)]
 
 
 def promote(proposal: Proposal, *, allow_untested: bool = False) -> Path:

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from prompt_better.author.brief import Brief
-from prompt_better.author.teacher import TRIES, Teacher
+from prompt_better.author.teacher import RETRY_TEMPERATURE, TRIES, Teacher
 from prompt_better.errors import InputError
 from prompt_better.files import reworded
 from prompt_better.progress import Progress
@@ -18,7 +18,6 @@ from prompt_better.spec import PromptFieldSpec, PromptSpec
 from prompt_better.spec.template import label
 from prompt_better.spec.values import to_json
 
-RETRY_TEMPERATURE = 0.7
 _TYPES = {"choice": "string", "text": "string", "choices": "array", "list": "array"}
 _LEAST_MATERIAL = 500
 
@@ -91,21 +90,29 @@ def _requirements(brief: Brief, analysis: Analysis) -> Requirements:
         name=label(_identifier(analysis.name)).replace(" ", ""),
         goal=brief.goal.strip(),
         inputs=inputs,
-        outputs=list(map(_output, analysis.outputs)),
+        outputs=list(map(_output, _without_twins(analysis.outputs))),
         rules=_distinct([*brief.constraints.splitlines(), *analysis.rules]),
     )
 
 
+def _without_twins(outputs: Iterable[WantedOutput]) -> Iterable[WantedOutput]:
+    """A small teacher gives the same output again under another name."""
+    return {(o.description or o.name, o.type, *o.labels): o for o in outputs}.values()
+
+
 def _output(wanted: WantedOutput) -> PromptFieldSpec:
     kind, labels = _TYPES.get(wanted.type, wanted.type), _distinct(wanted.labels)
+    name = _identifier(wanted.name)
     keys: dict[str, Any] = {"type": kind}
     if wanted.type in ("choice", "choices"):
         if len(labels) < 2:
             raise InputError(f'the choice "{wanted.name}" has fewer than two labels')
         keys["enum"] = labels
+        if wanted.name.casefold() in map(str.casefold, labels):  # The student would always give it.
+            name = "category"
     if wanted.optional and kind != "array":
         keys["optional"] = True
-    return PromptFieldSpec(name=_identifier(wanted.name), desc=wanted.description, **keys)
+    return PromptFieldSpec(name=name, desc=wanted.description, **keys)
 
 
 def _identifier(name: str) -> str:

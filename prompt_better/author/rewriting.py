@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from prompt_better.author.gate import Gate
 from prompt_better.author.passages import passages, with_passages
 from prompt_better.author.proposal import Attempt, AttemptEvent, diff_of, event_for, next_version
-from prompt_better.author.requirements import RETRY_TEMPERATURE
-from prompt_better.author.teacher import Teacher, closed, text_of_at_most, uncut
+from prompt_better.author.teacher import RETRY_TEMPERATURE, Teacher, closed, text_of_at_most, uncut
 from prompt_better.cases import Case
 from prompt_better.errors import InputError
 from prompt_better.files import reworded
@@ -21,26 +21,31 @@ from prompt_better.spec.formats import loads_spec
 
 FAILURES_SHOWN = 4
 _ROOM = 400
+_IDENTIFIER = re.compile(r"[\w.+-]+@[\w-]+|\d{4,}")
 
 
 class Rewriter:
     def __init__(
-        self, teacher: Teacher, gate: Gate, config: OptimizationConfig, progress: Progress
+        self, gate: Gate, config: OptimizationConfig, progress: Progress, *, must_mend: bool = False
     ) -> None:
+        """With `must_mend`, a candidate has to do better on the regression cases."""
         assert gate.spec.source_path
-        self._teacher, self._gate, self._progress = teacher, gate, progress
+        self._gate, self._progress, self._must_mend = gate, progress, must_mend
         self._spec, self._path = gate.spec, gate.spec.source_path
         self._root = root_for(self._path, config.prompts_dir)
         self._tried = {self._spec.fingerprint: "it changes nothing"}
         self.attempts: list[Attempt] = []
 
-    def rewrite(self, change: str, failures: Sequence[str] = (), users_words: str = "") -> Attempt:
+    def rewrite(
+        self, teacher: Teacher, change: str, failures: Sequence[str] = (), *, is_users: bool = False
+    ) -> Attempt:
         """One more try from the original, told what went wrong in the last one."""
         name = f"rewrite {len(self.attempts) + 1}"
         self._progress.stage(AttemptEvent(agent=name, status="started"))
         try:
             with reworded():
-                candidate = self._candidate(self._request(change, failures), users_words)
+                request = self._request(change, failures)
+                candidate = self._candidate(teacher, request, change if is_users else "")
         except InputError as error:
             return self._record(Attempt(name=name, problems=[str(error).rstrip(".")]))
         return self.attempt(name, candidate)
@@ -56,7 +61,7 @@ class Rewriter:
         except InputError as error:
             return self._record(Attempt(name=name, problems=[str(error).rstrip(".")]))
         diff = diff_of(self._path, self._spec.source_text or "", text)
-        gate = self._gate.check(written)
+        gate = self._gate.check(written, must_mend=self._must_mend)
         return self._record(
             Attempt(name=name, text=text, diff=diff, gate=gate, problems=gate.problems)
         )
@@ -75,11 +80,11 @@ class Rewriter:
             lines += ["These must work too:", *measured[-1].failures[:FAILURES_SHOWN]]
         return "\n".join(lines)
 
-    def _candidate(self, request: str, users_words: str) -> PromptSpec:
+    def _candidate(self, teacher: Teacher, request: str, users_words: str) -> PromptSpec:
         texts, number = passages(self._spec), len(self.attempts)
         growth = _ROOM + 2 * len(users_words)
         rooms = {name: len(text) * 3 // 2 + growth for name, text in texts.items()}
-        answer = self._teacher.ask(
+        answer = teacher.ask(
             "update",
             {"prompt": texts, "change": request},
             number,
@@ -99,11 +104,19 @@ class Rewriter:
         if empty := [name for name, text in edited.items() if not text]:
             raise InputError(f"it leaves {empty[0]} empty")
         known = " ".join([self._spec.instructions.prompt, users_words])
-        if quotes_a_case(" ".join(edited.values()), known, self._not_to_be_quoted()):
+        whole = " ".join(edited.values())
+        if quotes_a_case(whole, known, self._not_to_be_quoted()):
             raise InputError("it quotes a test or a case")
+        private = " ".join(case.key for case in self._gate.cases if not case.ship)
+        if (_identifiers(whole) - _identifiers(known)) & _identifiers(private):
+            raise InputError("it holds a number or an address from a case that may not ship")
         return with_passages(self._spec, edited)
 
     def _not_to_be_quoted(self) -> list[Case]:
         """A prompt that holds its own tests proves nothing, and its text ships."""
         tests = [Case(inputs=dict(t.inputs), reference_output={}) for t in self._gate.tests]
         return [*tests, *self._gate.cases]
+
+
+def _identifiers(text: str) -> set[str]:
+    return set(_IDENTIFIER.findall(text.casefold()))

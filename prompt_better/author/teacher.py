@@ -22,6 +22,7 @@ from prompt_better.settings import LOCAL, EndpointConfig, OptimizationConfig, ca
 from prompt_better.spec import Message, PromptConfig, PromptSpec
 
 TRIES = 3
+RETRY_TEMPERATURE = 0.7
 Schema = dict[str, Any]
 
 _SAMPLES_PER_SEED = 1_000_000

@@ -27,6 +27,10 @@ def insist_on_answers(results: Sequence[EvaluationResult]) -> None:
                 f'The student could not be asked "{result.example_id}": {result.problem}. '
                 "Nothing was written."
             )
+        if result.ungraded:
+            reasons = [check.detail for check in result.checks if check.passed is None]
+            reason = reasons[0] if reasons else result.teacher_rationale
+            raise ModelError(f'"{result.example_id}" was {reason}. Nothing was written.')
 
 
 def passes(report: Evaluation) -> int:

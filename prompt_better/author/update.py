@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from prompt_better.author.gate import open_gate
-from prompt_better.author.proposal import Proposal, hashes
+from prompt_better.author.proposal import Proposal
 from prompt_better.author.rewriting import Rewriter
 from prompt_better.author.teacher import TRIES, open_teachers, with_models
 from prompt_better.errors import InputError
@@ -31,11 +31,9 @@ def propose_update(
         open_teachers(config, ["update", spec.fingerprint, feedback], progress) as connect,
         open_gate(spec, specs, config, progress) as gate,
     ):
-        files = gate.files
-        proposal = Proposal(path=files[0].absolute(), attempts=[], read=hashes(files))
-        rewriter = Rewriter(connect(None), gate, config, progress)
+        proposal, rewriter = Proposal.about(gate.files), Rewriter(gate, config, progress)
         for number in range(tries):
-            if not rewriter.rewrite(feedback.strip(), users_words=feedback).problems:
+            if not rewriter.rewrite(connect(None), feedback.strip(), is_users=True).problems:
                 proposal.chosen = number
                 break
         proposal.attempts = rewriter.attempts

@@ -27,8 +27,8 @@ _LINES_ABOVE_HEADER = 20
 
 def read_folder(folder: Path, progress: Progress) -> Found:
     """`dataset/<case>.json`, each paired with `golden-truth/<case>.json`."""
-    inputs = {path.name: path for path in _json_files(folder / "dataset")}
-    goldens = {path.name: path for path in _json_files(folder / "golden-truth")}
+    inputs = {path.name: path for path in json_files(folder / "dataset")}
+    goldens = {path.name: path for path in json_files(folder / "golden-truth")}
     for name in sorted(inputs.keys() ^ goldens.keys()):
         missing = folder / ("golden-truth" if name in inputs else "dataset") / name
         progress.note(f"A case is left out because {missing} is missing.")
@@ -49,12 +49,12 @@ def read_folder(folder: Path, progress: Progress) -> Found:
         )
 
 
-def _json_files(folder: Path) -> list[Path]:
+def json_files(folder: Path) -> list[Path]:
     return [p for p in folder.glob("*") if p.suffix.lower() == ".json" and p.name[0] != "."]
 
 
 def read_jsonl(path: Path, spec: PromptSpec | None, renamed: Mapping[str, str]) -> Found:
-    return _read_records(_lines(path), spec, renamed)
+    return _read_records(json_lines(path), spec, renamed)
 
 
 def read_json_list(path: Path, spec: PromptSpec, renamed: Mapping[str, str]) -> Found:
@@ -66,7 +66,7 @@ def read_json_list(path: Path, spec: PromptSpec, renamed: Mapping[str, str]) -> 
     return _read_records(records, spec, renamed)
 
 
-def _lines(path: Path) -> Iterator[tuple[str, str, Any]]:
+def json_lines(path: Path) -> Iterator[tuple[str, str, Any]]:
     # Not splitlines(): JSON strings may hold U+2028 and the like.
     text = _dataset_text(path)
     check_count(path, sum(1 for _ in re.finditer(r"\S.*", text)))

@@ -2,13 +2,47 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from prompt_better.cli import options
-from prompt_better.cli.options import AsJson, Force, with_flags
+from prompt_better.cli import changing, options
+from prompt_better.cli.options import AsJson, Force, panel, with_flags
+
+_BRIEF = panel(
+    "What it should do",
+    goal=(str, "In a sentence or two."),
+    context=(str, "Who it is for, and where it runs."),
+    constraints=(list[str], "A rule that it has to keep. May be repeated.", "--constraint"),
+    expected_output=(str, "A description or an example of the output."),
+    references=(list[Path], "A text, Markdown, CSV, PDF or DOCX file. Up to 5.", "--reference"),
+    brief_file=(Path, "A TOML file with any of these. Flags beat it.", "--config"),
+)
+_BOARD = panel(
+    "The Board",
+    creators=(list[str], "A creator's model, if not the teacher. Up to 3.", "--creator"),
+    judge_model=(str, "The model that merges the drafts, if not the teacher."),
+    tests=(int, "Tests to write before any draft. Default: 6."),
+)
+_SEED = panel(None, seed=(int, "Another number gives other text. Default: 0."))
+_TARGET = panel(
+    None,
+    output=(
+        Path,
+        "A prompt.json, *.prompt.toml or *.yaml. Default: in prompts/.",
+        "--output",
+        "-o",
+    ),
+    prompts_dir=(Path, "The folder that holds the prompts. Default: prompts."),
+    force=(bool, "Replace what already exists, keeping a backup.", "--force"),
+)
+_DATASET = panel(
+    None,
+    dataset_file=(Path, "A JSONL file or folder of cases, if not beside the prompt.", "--dataset"),
+)
+CREATE = _BRIEF | _TARGET | _BOARD | _SEED | options.STUDENT | options.TEACHER
 
 
 def init(
@@ -29,9 +63,63 @@ def init(
     print_text(f"Next{'' if folder == Path() else f', in {folder}'}: prompt-better optimize")
 
 
+@with_flags(CREATE)
+def create(as_json: AsJson = False, **flags: Any) -> None:
+    """From a goal, write tests, then drafts, and save the draft that does best on the student."""
+    from prompt_better import author
+    from prompt_better.author.brief import read_brief
+    from prompt_better.cli.console import complain, print_json, print_text, progress
+    from prompt_better.report.authoring import board_lines
+
+    wish = {name: flags.pop(name) for name in _BRIEF}
+    if wish["goal"] is None and wish["brief_file"] is None:
+        raise typer.BadParameter('say what the prompt should do with --goal "..."')
+    brief = read_brief(**wish)
+    board = author.BoardOptions(**{k: v for k in _BOARD if (v := flags.pop(k)) is not None})
+    output, force = flags.pop("output"), bool(flags.pop("force"))
+    config = options.settings(flags)
+    path = output or config.prompts_dir / f"{author.slug(brief.goal)}.prompt.toml"
+    author.check_target(path, force=force)
+    with progress() as view:
+        result = author.run_board(config, brief, board, view)
+    files = author.save_board(result, path, force=force)
+    if as_json:
+        print_json(result.model_dump(mode="json") | {"files": list(map(str, files))})
+    else:
+        print_text("\n".join([*board_lines(result), *(f"Wrote {file}" for file in files)]))
+        print_text(f"Next: prompt-better synthesize {shlex.quote(str(path))}, then optimize")
+    if not result.passed:
+        failed = len(result.tests) - result.winner.passed
+        complain(f"{path} is saved, but fails {failed} of its {len(result.tests)} tests.")
+        raise typer.Exit(1)
+
+
+@with_flags(options.PROMPT, _DATASET, _SEED, options.TEACHER)
+def synthesize(
+    count: Annotated[int, typer.Option("--count", "-n", help="Cases to add.")] = 60,
+    as_json: AsJson = False,
+    **flags: Any,
+) -> None:
+    """Have the teacher add varied cases for every label, marked as model-labelled."""
+    from prompt_better import author
+    from prompt_better.cli.console import print_json, print_text, progress
+    from prompt_better.report.authoring import synthesis_lines
+
+    config = options.settings(flags)
+    with progress() as view:
+        result = author.synthesize(config, count, view)
+    if as_json:
+        print_json(result.model_dump(mode="json", by_alias=True))
+    else:
+        print_text("\n".join(synthesis_lines(result, count)))
+
+
 @with_flags(options.PROMPT, options.TEACHER)
 def generate_golden_truth(
-    case_id: Annotated[str, typer.Option(help="The case's file in dataset/, without .json.")],
+    case_id: Annotated[
+        str | None,
+        typer.Option(help="A file in dataset/, without .json. Default: all that have no label."),
+    ] = None,
     dataset_dir: Annotated[
         Path | None, typer.Option(help="The folder of cases, if they are not beside the prompt.")
     ] = None,
@@ -39,17 +127,31 @@ def generate_golden_truth(
     as_json: AsJson = False,
     **flags: Any,
 ) -> None:
-    """Have the teacher write a case's expected output, marked as model-labelled."""
+    """Have the teacher write missing expected outputs, marked as model-labelled."""
     from prompt_better.author import golden
     from prompt_better.cli.console import print_json, print_text, progress
 
+    if force and case_id is None:
+        raise typer.BadParameter("--force replaces one label; name it with --case-id")
     config = options.settings(flags | {"dataset_file": dataset_dir})
     with progress() as view:
-        path = golden.generate_golden_truth(config, case_id, view, force=force)
+        if case_id is None:
+            paths = golden.fill_golden_truth(config, view)
+        else:
+            paths = [golden.generate_golden_truth(config, case_id, view, force=force)]
     if as_json:
-        print_json({"file": str(path)})
-    else:
-        print_text(f"Wrote {path}. Check it: the teacher can be wrong.")
+        print_json({"files": list(map(str, paths))} if case_id is None else {"file": str(paths[0])})
+        return
+    for path in paths:
+        print_text(f"Wrote {path}")
+    print_text("Check: the teacher can be wrong." if paths else "Every case has its label.")
 
 
-COMMANDS: tuple[options.Command, ...] = (init, generate_golden_truth)
+COMMANDS: tuple[options.Command, ...] = (
+    init,
+    create,
+    synthesize,
+    generate_golden_truth,
+    changing.update,
+    changing.improve,
+)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from prompt_better.files import json_document
-from prompt_better.progress import Progress, Standing
+from prompt_better.progress import Progress, StageEvent, Standing
 from prompt_better.report.inert import inert
 
 if TYPE_CHECKING:
@@ -44,7 +44,17 @@ def show(result: RenderableType, *, stderr: bool = False) -> None:
     Console(stderr=stderr, width=None if is_terminal else 200).print(result)
 
 
-class LogProgress(Progress):
+class _Narrating(Progress):
+    def stage(self, event: StageEvent) -> None:
+        name = (event.agent or event.stage).capitalize()
+        if event.status == "started":
+            self.step(name)
+        else:
+            outcome = "refused: " * (event.status == "failed") + (event.summary or "passed")
+            self.note(f"{name}: {outcome}")
+
+
+class LogProgress(_Narrating):
     """A line now and then, for a pipe or a CI log."""
 
     def __init__(self) -> None:
@@ -60,7 +70,7 @@ class LogProgress(Progress):
             self.note(f"{label}: {done} of {total}" if total else f"{label}: {done}")
 
 
-class LiveProgress(Progress):
+class LiveProgress(_Narrating):
     """The race and the current step, redrawn in place."""
 
     def __init__(self) -> None:

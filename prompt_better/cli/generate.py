@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from prompt_better.cli.options import AsJson
+from prompt_better.cli import author
+from prompt_better.cli.options import AsJson, hidden, with_flags
 
 _DONE = {"missing": "Wrote", "stale": "Wrote", "current": "Unchanged", "orphaned": "Removed"}
+_BRIEF_FILE = Path("prompt-ninja.toml")
 
 
+@with_flags(hidden(author.CREATE))
 def generate(
-    source: Annotated[Path, typer.Option(help="A prompt file, or a folder of prompts.")],
-    target: Annotated[Path, typer.Option(help="The file to write, or a folder.")],
+    source: Annotated[
+        Path | None, typer.Option(help="A prompt file, or a folder of prompts.")
+    ] = None,
+    target: Annotated[Path | None, typer.Option(help="The file to write, or a folder.")] = None,
     language: Annotated[
         str | None, typer.Option("--language", "-language", help="swift, kotlin or typescript.")
     ] = None,
@@ -34,8 +39,20 @@ def generate(
         bool, typer.Option("--check", help="Write nothing, and fail if the code is out of date.")
     ] = False,
     as_json: AsJson = False,
+    **flags: Any,
 ) -> None:
-    """Write typed code that sends the request that was measured."""
+    """Write typed code that sends the request that was measured. With --goal, this is create."""
+    is_about_code = any((source, target, language, template, package, multiplatform, ml_kit, check))
+    if not is_about_code and _BRIEF_FILE.is_file():
+        flags["brief_file"] = flags["brief_file"] or _BRIEF_FILE
+    if any(value not in (None, []) for value in flags.values()):
+        if is_about_code:
+            raise typer.BadParameter("give the flags of create, or those for code, not both")
+        author.create(as_json, **flags)
+        return
+    if source is None or target is None:
+        raise typer.BadParameter("give --source and --target")
+
     from prompt_better import codegen
     from prompt_better.cli.console import LogProgress, complain, print_json, print_text
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from prompt_better.cli import options
+from prompt_better.cli import changing, options
 from prompt_better.cli.options import PROMPTS, AsJson, Force, PromptsDir, with_flags
 
 Target = Annotated[
@@ -20,19 +20,40 @@ Interval = Annotated[
 Strict = Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")]
 
 
+@with_flags(options.hidden(options.STUDENT | options.TEACHER))
 def validate(
-    target: Target = None, prompts_dir: PromptsDir = PROMPTS, as_json: AsJson = False
+    target: Target = None,
+    prompts_dir: PromptsDir = PROMPTS,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Have the teacher repair it, if its tests then pass.")
+    ] = False,
+    model: changing.Model = None,
+    allow_untested: changing.AllowUntested = False,
+    as_json: AsJson = False,
+    **flags: Any,
 ) -> None:
     """Check prompt files, their includes and their tests."""
     from prompt_better.cli.console import complain, print_json, print_text
     from prompt_better.review.validate import check_prompts
 
     problems = check_prompts(target or prompts_dir, prompts_dir)
+    flags |= {"prompts_dir": prompts_dir, "model": model}
+    broken = [path for path, problem in problems.items() if problem and fix]
+    fixed = [p for p in broken if changing.repair(p, dict(flags), allow_untested=allow_untested)]
+    if fixed:
+        problems = check_prompts(target or prompts_dir, prompts_dir)
     if as_json:
-        print_json([{"file": str(f), "valid": not p, "problem": p} for f, p in problems.items()])
+        print_json(
+            [
+                {"file": str(f), "valid": not p, "problem": p}
+                | ({"fixed": f in fixed} if fix else {})
+                for f, p in problems.items()
+            ]
+        )
     else:
         for path, problem in problems.items():
-            print_text(f"INVALID {problem}" if problem else f"VALID {path}")
+            state = "FIXED" if path in fixed else "VALID"
+            print_text(f"INVALID {problem}" if problem else f"{state} {path}")
     if failed := [str(path) for path, problem in problems.items() if problem]:
         complain(f"{len(failed)} of {len(problems)} prompts are invalid: {', '.join(failed)}")
         raise typer.Exit(1)

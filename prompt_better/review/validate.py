@@ -17,14 +17,14 @@ def check_prompts(target: Path, prompts_dir: Path | None = None) -> dict[Path, s
         try:
             if isinstance(loaded, InputError):
                 raise loaded
-            _check(loaded, path)
+            check_spec(loaded, path)
             problems[path] = None
         except InputError as error:
             problems[path] = str(error)
     return problems
 
 
-def _check(spec: PromptSpec, path: Path) -> None:
+def check_spec(spec: PromptSpec, path: Path) -> None:
     if (authored := spec.as_authored) and spec.format == "yaml":
         with placed(path):
             if names := spec.undeclared:

@@ -16,6 +16,10 @@ from prompt_better.runtime.events import Hook, RunEvent, emit
 from prompt_better.runtime.executors import PreparedPrompt
 from prompt_better.spec.values import as_data
 
+_NO_REPLY = "No usable reply ({})"
+REFUSAL = _NO_REPLY.format("refused")
+"""How a refusal's error starts, which tells it from an outage in a log."""
+
 
 @dataclass(frozen=True)
 class Result:
@@ -65,7 +69,7 @@ class Run:
             self._tell("response", answer.value)
             return Result(answer.value, reply.text, *self._spent())
         problem = str(answer.problem).rstrip(".")
-        failure = f"No usable reply ({answer.outcome}): {problem}."
+        failure = f"{_NO_REPLY.format(answer.outcome)}: {problem}."
         if answer.outcome != "invalid":
             raise ModelError(failure)
         if reply.ending == "length" or len(self._replies) > self._retries:

@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from prompt_better.runtime.events import RunEvent
+from prompt_better.runtime.hooks.judging import RunEvaluation
 
-_CONTENT = ("inputs", "messages", "output", "error")
+_CONTENT = ("inputs", "messages", "output", "error", "rationale")
 
 
 class RunLog:
-    """One line of JSON for each finished run. With `content`, its inputs and output too."""
+    """A line of JSON for each finished run, or grade. With `content`, its texts too."""
 
     def __init__(self, path: Path | str, *, content: bool = False) -> None:
         self._path, self._content = Path(path).absolute(), content
 
-    def __call__(self, event: RunEvent) -> None:
-        if not event.is_last:
+    def __call__(self, event: RunEvent | RunEvaluation) -> None:
+        if isinstance(event, RunEvent) and not event.is_last:
             return
         record: dict[str, Any] = {
             key: value for key, value in vars(event).items() if self._content or key not in _CONTENT

@@ -1,0 +1,132 @@
+"""`validate --fix`: small edits by the teacher, each checked against what it may touch."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from prompt_better.author.gate import open_gate
+from prompt_better.author.proposal import (
+    Attempt,
+    AttemptEvent,
+    Proposal,
+    diff_of,
+    event_for,
+    hashes,
+    next_version,
+)
+from prompt_better.author.safeguards import check_repair
+from prompt_better.author.teacher import (
+    RETRY_TEMPERATURE,
+    TRIES,
+    Teacher,
+    open_teachers,
+    with_models,
+)
+from prompt_better.errors import InputError
+from prompt_better.files import read_text
+from prompt_better.progress import SILENT, Progress
+from prompt_better.review.validate import check_spec
+from prompt_better.runtime.providers import judge_of
+from prompt_better.settings import OptimizationConfig
+from prompt_better.spec import PromptSpec
+from prompt_better.spec.discovery import root_for
+from prompt_better.spec.formats import loads_spec
+from prompt_better.spec.formats.any_format import checked_format
+from prompt_better.spec.paths import format_of, suites_of
+
+MOST_EDITS = 8
+_WHOLE, _LINES_AROUND = 4000, 6
+
+
+def propose_repair(
+    config: OptimizationConfig, path: Path, progress: Progress = SILENT, *, model: str | None = None
+) -> Proposal:
+    """A valid version of an invalid file. `model` stands in for the teacher."""
+    checked_format(path)
+    if model:
+        config = config.model_copy(update={"teacher": judge_of(config, model)})
+    read, mender = hashes([path, *suites_of(path)]), _Mender(path, config, progress)
+    with open_teachers(config, ["repair", read], progress) as connect:
+        mended = mender.mend(connect(None))
+    proposal = Proposal(path=path.absolute(), attempts=mender.refused, read=read)
+    if mended is None:
+        return proposal
+    text = next_version(mended)
+    spec = mender.load(text)
+    with open_gate(spec, {spec.name: spec}, with_models(config, spec), progress) as gate:
+        result = gate.check_tests(spec)  # An invalid prompt has no score that could fall.
+    diff = diff_of(path, mender.original, text)
+    attempt = Attempt(name="repair", text=text, diff=diff, gate=result, problems=result.problems)
+    progress.stage(event_for(attempt))
+    proposal.attempts.append(attempt)
+    proposal.chosen = None if attempt.problems else len(proposal.attempts) - 1
+    return proposal
+
+
+class _Mender:
+    def __init__(self, path: Path, config: OptimizationConfig, progress: Progress) -> None:
+        self._path, self._root, self._progress = path, root_for(path, config.prompts_dir), progress
+        self.original = read_text(path)
+        self.refused: list[Attempt] = []
+
+    def load(self, text: str) -> PromptSpec:
+        spec = loads_spec(text, format_of(self._path), self._path, self._root)
+        check_spec(spec, self._path)
+        return spec
+
+    def mend(self, teacher: Teacher) -> PromptSpec | None:
+        """One fault at a time, until the file is valid or too many edits were refused."""
+        text, problem, misses = self.original, self._problem(self.original), 0
+        if problem is None:
+            raise InputError(f"{self._path} is valid already.")
+        if problem.startswith(tuple(map(str, suites_of(self._path)))):
+            raise InputError(f"{problem} Tests are never edited for you.")
+        for number in range(1, MOST_EDITS + 1):
+            name = f"edit {number}"
+            self._progress.stage(AttemptEvent(agent=name, status="started"))
+            try:
+                edited = self._edited(teacher, text, problem, misses)
+                if (remaining := self._problem(edited)) == problem:
+                    raise InputError("the error stays the same")
+            except InputError as error:
+                self._refuse(name, str(error))
+                if (misses := misses + 1) == TRIES:
+                    return None
+                continue
+            if remaining is None:
+                return self.load(edited)
+            text, problem, misses = edited, remaining, 0
+        self._refuse("repair", f"it is still invalid after {MOST_EDITS} edits: {problem}")
+        return None
+
+    def _edited(self, teacher: Teacher, text: str, problem: str, misses: int) -> str:
+        inputs = {"text": _around(text, problem), "problem": problem}
+        temperature = RETRY_TEMPERATURE if misses else 0
+        answer = teacher.ask("repair", inputs, misses, temperature=temperature)
+        if (edit := answer.value) is None:
+            raise InputError(f"the teacher's reply is unusable: {answer.problem}")
+        if not edit.old or text.count(edit.old) != 1:
+            raise InputError("it does not name exactly one place in the file")
+        edited = text.replace(edit.old, edit.new)
+        check_repair(format_of(self._path), text, edited, problem)
+        return edited
+
+    def _problem(self, text: str) -> str | None:
+        try:
+            self.load(text)
+        except InputError as error:
+            return str(error).removeprefix(f"{self._path}: ")
+        return None
+
+    def _refuse(self, name: str, reason: str) -> None:
+        self.refused.append(Attempt(name=name, problems=[reason.rstrip(".")]))
+        self._progress.stage(event_for(self.refused[-1]))
+
+
+def _around(text: str, problem: str) -> str:
+    place = re.search(r"\bline (\d+)", problem)
+    if len(text) <= _WHOLE or place is None:
+        return text
+    line = int(place[1])
+    return "\n".join(text.split("\n")[max(0, line - _LINES_AROUND) : line + _LINES_AROUND])
