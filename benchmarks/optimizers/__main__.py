@@ -14,7 +14,7 @@ from benchmarks.optimizers import baseline, ours, peers
 from benchmarks.optimizers.contender import Arena, Contender
 from benchmarks.optimizers.proxy import metered
 from benchmarks.optimizers.results import RESULTS, STUDENT, Result, append_result, read_results
-from benchmarks.optimizers.server import serving
+from benchmarks.optimizers.server import ServerCommand, serving
 from benchmarks.optimizers.task import Task, score
 from prompt_better.files import digest
 from prompt_better.settings import cache_dir
@@ -42,9 +42,7 @@ def main(
     seed: Annotated[list[int] | None, typer.Option(help="Repeat it for several.")] = None,
     student: str = STUDENT,
     teacher: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct",
-    server: Annotated[
-        str | None, typer.Option(help="A llama-server command. Default: the embedded llama.cpp.")
-    ] = None,
+    server: ServerCommand = None,
     results: Path = RESULTS,
 ) -> None:
     if unknown := set(contender or []) - CONTENDERS.keys():

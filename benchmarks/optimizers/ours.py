@@ -13,10 +13,12 @@ from typing import Any
 from benchmarks.optimizers.contender import TIMEOUT_SECONDS, Arena, Winner
 from benchmarks.optimizers.task import Output
 
+TEST = "test.jsonl"
+
 
 def first_draft(arena: Arena) -> Winner:
     prompt = _project(arena)
-    return Winner("the first draft", lambda: _answers(arena, prompt))
+    return Winner("the first draft", lambda: answers(arena, prompt, arena.task.file(TEST)))
 
 
 def optimized(arena: Arena, *, flags: tuple[str, ...] = (), cases: int | None = None) -> Winner:
@@ -30,15 +32,17 @@ def optimized(arena: Arena, *, flags: tuple[str, ...] = (), cases: int | None = 
     )
     name = next((row["name"] for row in report["race"] if row["state"] == "winner"), "original")
     winner = Path(report["optimized_prompt_file"])
-    return Winner(f"{name} ({report['verdict']})", lambda: _answers(arena, winner))
+    return Winner(
+        f"{name} ({report['verdict']})", lambda: answers(arena, winner, arena.task.file(TEST))
+    )
 
 
 def _project(arena: Arena) -> Path:
     return Path(shutil.copyfile(arena.task.file("prompt.json"), arena.scratch / "prompt.json"))
 
 
-def _answers(arena: Arena, prompt: Path) -> list[Output]:
-    report = _run(arena, "evaluate", prompt, "--dataset", arena.task.file("test.jsonl"))
+def answers(arena: Arena, prompt: Path, dataset: Path, *flags: str) -> list[Output]:
+    report = _run(arena, "evaluate", prompt, "--dataset", dataset, *flags)
     return [result["candidate_output"] for result in report["evaluations"]]
 
 

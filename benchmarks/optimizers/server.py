@@ -13,9 +13,11 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Annotated
 
 import httpx2
 import psutil
+import typer
 
 from prompt_better.models.embedded import start_server
 from prompt_better.models.weights import find_gguf
@@ -23,6 +25,9 @@ from prompt_better.progress import SILENT
 
 # Wide enough that no peer fails for lack of room.
 CONTEXT_SIZE = 8192
+ServerCommand = Annotated[
+    str | None, typer.Option(help="A llama-server command. Default: the embedded llama.cpp.")
+]
 Started = Iterator[tuple[str, int | None]]
 
 

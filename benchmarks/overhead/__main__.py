@@ -24,6 +24,7 @@ SPEC = {
     "instructions": {"prompt": "Label it.", "context": [{"name": "text", "desc": "A text."}]},
     "outputs": [{"name": "label", "desc": "a or b"}],
 }
+JINJA = {"name": "Other", "description": "d", "template": "{% if text %}{{ text }}{% endif %}"}
 
 
 @dataclass(frozen=True)
@@ -139,16 +140,24 @@ def scale() -> None:
 def start_up() -> None:
     with project(2) as arguments:
         prompts = arguments[1:3]
-        for command in (
-            ("--help",),
-            ("optimize", "--help"),
-            ("list-prompts", *prompts),
-            ("preview-schema", *prompts),
-            ("evaluate-spec", *prompts),
-            ("render", *prompts, "--vars", '{"text": "x"}'),
-        ):
+        folder = Path(str(prompts[1]))
+        spec, other = folder / "Sort" / "prompt.json", folder.parent / "other.yaml"
+        other.write_text(json.dumps(JINJA))
+        commands = {
+            "--help": ("--help",),
+            "optimize --help": ("optimize", "--help"),
+            **{name: (name, *prompts) for name in ("list", "list-prompts", "preview-schema")},
+            **{name: (name, *prompts) for name in ("info", "validate", "lint")},
+            **{name: (name, *prompts, "--set", "text=x") for name in ("render", "cost")},
+            "render, Jinja": ("render", other, "--set", "text=x"),
+            "diff": ("diff", spec, spec),
+            "convert": ("convert", spec, folder.parent / "converted.yaml", "--force"),
+            "generate": ("generate", "--source", spec, "--target", folder, "--language", "swift"),
+            "schemas": ("schemas", "--output", folder.parent),
+        }
+        for name, command in commands.items():
             seconds = median(timed([*OURS, *command]).seconds for _ in range(5))
-            print(f"{command[0]}: {seconds:.2f} s")
+            print(f"{name}: {seconds:.2f} s")
 
 
 def main(
