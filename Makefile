@@ -1,15 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS ?= local,dev,ui,documents
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadgroup
 READY := .venv/ready-$(EXTRAS)
 
-.PHONY: demo test check schemas constraints
+.PHONY: demo test quick check generated constraints
 
 demo: $(READY)
 	$(BIN)/prompt-better optimize --prompts-dir example/prompts --prompt TicketTriage
 
 test: $(READY)
-	$(BIN)/pytest
+	$(PYTEST)
+
+quick: $(READY)
+	$(PYTEST) -m 'not needs'
 
 check: $(READY)
 	$(BIN)/ruff check .
@@ -17,8 +21,9 @@ check: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-schemas: $(READY)
+generated: $(READY)
 	$(BIN)/prompt-better schemas --output schemas
+	$(BIN)/python -m tests.reference > docs/commands.md
 
 constraints: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

@@ -1,8 +1,6 @@
 """Real Chromium. A test file takes `from tests.browser import browser, page  # noqa: F401`."""
 
-import os
 import shutil
-from importlib.util import find_spec
 
 import pytest
 
@@ -12,11 +10,7 @@ _OWN = ("file:", "data:", "blob:", "about:", "http://127.0.0.1:", "http://localh
 
 @pytest.fixture(scope="module")
 def browser():
-    """Skips where it is missing, except in CI. Playwright's event loop ends with the module."""
-    missing = "chromium" if not CHROMIUM else None if find_spec("playwright") else "playwright"
-    if missing:
-        is_ci = os.environ.get("CI", "").lower() == "true"
-        (pytest.fail if is_ci else pytest.skip)(f"{missing} is not installed")
+    """Playwright's event loop ends with the module."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

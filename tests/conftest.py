@@ -9,6 +9,8 @@ from prompt_better.cli import main
 from tests import pets
 from tests.scripted import ScriptedModel
 
+pytest_plugins = ["tests.marks"]
+
 settings.register_profile(
     "quick",
     derandomize=True,

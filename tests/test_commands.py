@@ -165,7 +165,7 @@ def test_the_committed_schemas_are_current_and_accept_the_examples(project):
     project.run("schemas")
     assert {path.name: project.read(path) for path in project.root.glob("schemas/*")} == {
         path.name: project.read(path) for path in ROOT.glob("schemas/*")
-    }, "run: make schemas"
+    }, "run: make generated"
     for name, pattern in {
         "prompt": "prompts/*/prompt.json",
         "settings": "prompt-better.json",

@@ -1,20 +1,11 @@
 """Compilers and build tools that only some machines have."""
 
 import json
-import os
-import shutil
 import subprocess
 
 import pytest
 
-
-def needs(*programs):
-    """Skips where one is missing, except in CI."""
-    missing = [program for program in programs if not shutil.which(program)]
-    is_ci = os.environ.get("CI", "").lower() == "true"
-    return pytest.mark.skipif(
-        bool(missing) and not is_ci, reason=f"{' and '.join(missing)} is not installed"
-    )
+needs = pytest.mark.needs
 
 
 def output_of(*command, **options):
