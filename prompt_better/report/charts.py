@@ -53,7 +53,7 @@ def cost_plots(sides: Sequence[Side]) -> list[Plot]:
         cost = attrgetter(name)
         found = list(_wholes(sides, cost) if sides[1:] else _quarters(sides[0], cost))
         if len(found) > 1 and any(point.x for point in found):
-            plots.append(_plot(title, found))
+            plots.append(_plot(title, found, from_zero=len(sides) > 1))
     return plots
 
 
@@ -74,21 +74,24 @@ def _quarters(side: Side, cost: Callable[[object], float]) -> Iterator[Point]:
             yield Point("", 1, average(map(cost, part)), quality, quality.score)
 
 
-def _plot(title: str, points: list[Point]) -> Plot:
-    most = max(point.x for point in points) * 1.05
-    unit = 10 ** math.floor(math.log10(most / _TICKS))
-    step = next(unit * n for n in (1, 2, 5, 10, 20) if unit * n * _TICKS >= most)
-    steps = math.ceil(most / step)
+def _plot(title: str, points: list[Point], *, from_zero: bool) -> Plot:
+    costs = [point.x for point in points]
+    least = 0 if from_zero else min(costs)
+    width = max(costs) - least or least
+    unit = 10 ** math.floor(math.log10(width / _TICKS))
+    step = next(unit * n for n in (1, 2, 5, 10, 20) if unit * n * _TICKS > width)
+    start = least // step * step
+    steps = math.floor((max(costs) - start) / step) + 1
     placed: list[Point] = []
     for point in sorted(points, key=attrgetter("label_y"), reverse=True):
-        point.x /= steps * step
+        point.x = (point.x - start) / (steps * step)
         near = (p.label_y - _LABEL_HEIGHT for p in placed if abs(p.x - point.x) < _LABEL_REACH)
         point.label_y = min([point.label_y, *near])
         placed.append(point)
     below_floor = min(0.0, *(point.label_y for point in points))
     for point in points:
         point.label_y -= below_floor
-    return Plot(title, [(n / steps, f"{n * step:,g}") for n in range(steps + 1)], points)
+    return Plot(title, [(n / steps, f"{start + n * step:,g}") for n in range(steps + 1)], points)
 
 
 @dataclass(frozen=True)
