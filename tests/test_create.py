@@ -69,7 +69,7 @@ def test_after_an_outage_the_same_command_pays_for_no_step_twice(project):
 
 def test_a_judge_that_cannot_grade_is_no_verdict_on_the_drafts(project):
     output = {"name": "label", "description": "", "type": "text", "labels": [], "optional": False}
-    written = [{"input": {"text": text}, "answer": {"label": "cat"}} for text in authors.PLACES]
+    written = [{"input": {"text": text}, "answer": {"label": "cat"}} for text in authors.PLACES * 2]
     analysis = authors.ANALYSIS | {"outputs": [output]}
     serve(project, requirements=analysis, case=written, expectation_verdict=failure(500))
     outcome = project.run(*CREATE)
@@ -175,6 +175,10 @@ def test_synthesize_fills_the_rarest_labels_and_every_report_says_who_labelled(p
         assert "are model-labelled" in project.run(*command).out
         for page in ("report.html", "report.md"):
             assert "are model" in DATASET.with_name("results").joinpath(page).read_text()
+    assert (
+        "are model-labelled"
+        in project.run("compare", "--model=a", "--model=b", "--judge=never").out
+    )
 
 
 def test_synthesize_drops_repeats_and_disagreements(project):
@@ -186,6 +190,16 @@ def test_synthesize_drops_repeats_and_disagreements(project):
     assert [case["inputs"]["text"] for case in made["cases"]] == ["It purrs on my lap"]
     assert made["dropped"] == {"near-duplicate": 7, "labelled differently": 1}
     assert made["uncovered"] == ['label = "dog"', 'label = "bird"']
+
+
+def test_values_are_made_up_first_and_the_input_has_to_hold_them(project):
+    outputs = [{"name": "pet", "desc": ""}, {"name": "age", "desc": "", "type": "integer", "optional": True}]  # fmt: skip
+    project.prompt(outputs=outputs)
+    answer = {"pet": "Rex", "age": None}
+    teacher = serve(project, case=[{"answer": answer}, {"input": {"text": "Rex!"}}], label=answer)
+    assert project.run("synthesize", "-n", 1).code == 0
+    assert question(asked(teacher, "case")[1]).endswith('It has no age.\nIt must contain: "Rex"')
+    assert lines(DATASET)[0]["reference_output"] == answer
 
 
 def test_every_missing_golden_file_is_filled_and_no_other_is_touched(project):

@@ -143,45 +143,42 @@ class Inventor:
 
     def _each_subject(self, aim: Aim | None) -> Iterator[str]:
         """A small teacher follows the subject and not the label, so each label has its own."""
-        inputs = {"task": self._task, "wish": f"Subjects of a {self._wanted(aim)}"}
+        task = self._spec.template.fixed or self._spec.instructions.prompt
+        inputs = {"task": task.strip(), "wish": f"Subjects of a {self._wanted(aim)}"}
         for number in count(len(self._known)):
             answer = self._teacher.ask("situations", inputs, number, temperature=_TEMPERATURE)
             yield from dict.fromkeys(answer.value.subjects) if answer.value else ["any"] * _ROUND
 
     def _write(self, order: _Order) -> Case | str:
-        """A case, or why there is none."""
+        """A case, or why there is none. A small teacher needs the answer before it starts."""
         spec, aim = self._spec, order.aim
-        fixed = {aim.field: aim.value} if aim else {}
-        parts = {
-            "input": spec.inputs,
-            "answer": [f for f in spec.scored_outputs if f.name not in fixed],
-        }
-        schema = closed(
-            {
-                key: closed({f.name: _schema(f) for f in fields})
-                for key, fields in parts.items()
-                if fields
-            }
-        )
-        inputs = {"task": self._task, "wish": self._wish(order)}
-        answer = self._teacher.ask(
-            "case", inputs, order.number, schema=schema, temperature=_TEMPERATURE
-        )
-        written = answer.value.root if answer.value else {}
-        given, output = written.get("input"), written.get("answer", {})
-        if not (isinstance(given, dict) and isinstance(output, dict)):
-            return "unusable"
+        output = {aim.field: aim.value} if aim else {}
+        wanted, subject = self._wanted(aim), f"Subject: {order.subject}"
+        rest = [field for field in spec.scored_outputs if field.name not in output]
+        if rest:
+            wish = f"Make up the answer for a {wanted}\n{subject}"
+            output = self._fill("answer", rest, wish, order) | output
+        angle = self._angles[order.number % len(self._angles)]
+        wish = "\n".join([f"Write a {wanted}", f"Style: {angle}", subject, *_demands(rest, output)])
+        given = self._fill("input", spec.inputs, wish, order)
         if any(len(to_text(value)) >= _LONGEST_TEXT - 1 for value in given.values()):
             return "unusable"
         try:
-            case = Case(inputs=given, reference_output=output | fixed).fit(spec, {})
+            case = Case(inputs=given, reference_output=output).fit(spec, {})
         except InputError:
             return "unusable"
         return case if case.key.strip() else "unusable"
 
-    def _wish(self, order: _Order) -> str:
-        angle = self._angles[order.number % len(self._angles)]
-        return f"Write a {self._wanted(order.aim)}\nStyle: {angle}\nSubject: {order.subject}"
+    def _fill(
+        self, part: str, fields: Sequence[PromptFieldSpec], wish: str, order: _Order
+    ) -> dict[str, Any]:
+        schema = closed({part: closed({field.name: _schema(field) for field in fields})})
+        inputs = {"task": self._task, "wish": wish}
+        answer = self._teacher.ask(
+            "case", inputs, order.number, schema=schema, temperature=_TEMPERATURE
+        )
+        values = answer.value.root.get(part) if answer.value else None
+        return values if isinstance(values, dict) else {}
 
     def _wanted(self, aim: Aim | None) -> str:
         what = " and ".join(field.name for field in self._spec.inputs)
@@ -237,6 +234,20 @@ def is_prose(field: PromptFieldSpec, value: Any) -> bool:
     """Whether other words could be just as right."""
     texts = value if isinstance(value, list) else [value]
     return field.has_free_text and any(len(to_text(t).split()) > _LABEL_WORDS for t in texts)
+
+
+def _demands(fields: Sequence[PromptFieldSpec], output: dict[str, Any]) -> Iterator[str]:
+    mentions = []
+    for field in fields:
+        value = output.get(field.name)
+        if value is None or value == []:
+            yield f"It has no {field.name}."
+        elif field.is_choice or field.fields or is_prose(field, value):
+            yield f"Its {field.name} is: {to_text(value)}"
+        else:
+            mentions += value if isinstance(value, list) else [value]
+    if mentions:
+        yield f"It must contain: {', '.join(map(to_json, mentions))}"
 
 
 def _aims(spec: PromptSpec) -> Iterator[Aim]:

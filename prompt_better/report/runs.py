@@ -30,6 +30,8 @@ def show_comparison(run: Run) -> Iterator[RenderableType]:
             more = f" and {len(worse) - IDS_SHOWN:,} more" if worse[IDS_SHOWN:] else ""
             yield line(f"{side.label} is worse on {', '.join(worse[:IDS_SHOWN])}{more}.")
     yield line(f"Changes are percentage points of {run.measure}, with 95% intervals.", "dim")
+    if labelled := run.sides[-1].evaluation.model_labelled:
+        yield line(f"{labelled} of the cases are model-labelled.", "dim")
     yield from (line(note, "yellow") for note in run.notes)
     yield ""
     yield line(f"Verdict: {summary.verdict}", f"bold {_STYLES[summary.tone]}")

@@ -73,7 +73,7 @@ class Analysis(BaseModel):
 
 
 class Situations(BaseModel):
-    subjects: list[_Name] = Field(min_length=1, max_length=8)
+    subjects: list[_Name] = Field(min_length=1, max_length=8, json_schema_extra={"minItems": 8})
 
 
 class Wording(BaseModel):
