@@ -193,6 +193,10 @@ class OptimizationConfig(SettingsFile):
     teacher_temp_override: float | None = Field(None, ge=0, le=2)
     teacher_eval_temp_override: float | None = Field(None, ge=0, le=2)
 
+    @property
+    def remote_endpoints(self) -> list[str]:
+        return sorted({e.base_url for e in (self.student, self.teacher) if e and e.is_remote})
+
     @model_validator(mode="after")
     def _settle_teacher(self) -> Self:
         if self.teacher and not self.teacher.is_configured:

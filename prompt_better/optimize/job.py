@@ -18,6 +18,7 @@ from prompt_better.evaluate.task import Task, load_tasks
 from prompt_better.files import back_up, digest, read_text, write_record, write_text
 from prompt_better.models import Budget, BudgetSpent, context_window, open_models
 from prompt_better.models.team import required
+from prompt_better.optimize.applying import obstacle
 from prompt_better.optimize.base import DEFAULT, load_optimizer
 from prompt_better.optimize.changes import describe_changes
 from prompt_better.optimize.guess import guess_scores
@@ -162,13 +163,12 @@ class Job:
         notes = list(self._task.notes)
         if len(self._sealed) < MIN_CASES_FOR_PROOF:
             notes.append(f"Too few cases are sealed ({len(self._sealed)}) to prove a gain.")
-        endpoints = (config.student, config.teacher)
         return Plan(
             prompt_name=self._task.spec.name,
             optimizer=config.optimizer or DEFAULT,
             student=config.student.model,
             teacher=config.teacher and config.teacher.model,
-            remote_endpoints=sorted({e.base_url for e in endpoints if e and e.is_remote}),
+            remote_endpoints=config.remote_endpoints,
             train_size=len(self._split.train),
             eval_size=len(self._sealed),
             candidates=list(estimate.candidates),
@@ -240,13 +240,10 @@ class Job:
 
     def _apply(self, winner: PromptSpec, report: OptimizeReport) -> None:
         path = winner.source_path or Path()
-        if report.comparison is None or report.comparison.difference <= 0:
-            reason = "the new prompt did not score higher on the sealed cases"
-        elif not report.teacher_evaluation or not report.teacher_evaluation.is_complete:
-            reason = "some sealed cases could not be asked or graded"
-        elif not path.is_file() or read_text(path) != winner.source_text:
+        reason = obstacle(report)
+        if not reason and (not path.is_file() or read_text(path) != winner.source_text):
             reason = f"{path} was edited during the run"
-        else:
+        if not reason:
             report.backup_file = str(back_up(path))
             save_spec(winner, path)
             report.applied = True
