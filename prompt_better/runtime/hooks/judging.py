@@ -10,6 +10,7 @@ from prompt_better.models.team import required
 from prompt_better.runtime.connections import ModelOptions, settings_for, shared_client
 from prompt_better.runtime.events import Hook, RunEvent, deliver
 from prompt_better.runtime.verdict import ExpectationJudge
+from prompt_better.settings import OptimizationConfig
 
 FOLLOWS_THE_PROMPT = "The output does what the messages ask, and is right."
 
@@ -47,11 +48,12 @@ class JudgeHook:
         expectation: str = FOLLOWS_THE_PROMPT,
         *,
         content: bool = False,
+        settings: OptimizationConfig | None = None,
         **judge: Unpack[ModelOptions],
     ) -> None:
         self._sink, self._every, self._expectation = sink, max(every, 1), expectation
         self._content, self._responses = content, 0
-        config = settings_for([], judge)
+        config = settings or settings_for([], judge)
         endpoint = required(config.student if judge else config.teacher, "teacher")
         self._judge = ExpectationJudge(shared_client(endpoint, "teacher"))
 
