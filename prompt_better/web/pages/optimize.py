@@ -1,0 +1,95 @@
+"""Planning a search, watching it, and applying its winner."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from fastapi import APIRouter
+from starlette.responses import Response
+
+from prompt_better.errors import InputError
+from prompt_better.optimize import prepare_jobs
+from prompt_better.optimize.applying import apply_winner, obstacle
+from prompt_better.optimize.base import BUILT_IN
+from prompt_better.settings import OptimizationConfig
+from prompt_better.spec.snapshot import Snapshot
+from prompt_better.web import work
+from prompt_better.web.forms import Form, Posted
+from prompt_better.web.project import Entry, Project
+from prompt_better.web.site import Here, download, go, job_link
+
+router = APIRouter()
+
+# A plug-in is code, so only the settings can name one.
+OPTIMIZERS = tuple(BUILT_IN)
+_CHOICES = ("optimizer", "auto_mode", "max_calls", "max_minutes", "max_demos")
+
+
+@router.get("/optimize")
+def show(site: Here, prompt: str = "", again: str = "") -> Response:
+    project = site.project
+    choices = site.jobs.get(again, "optimize").given["choices"] if again else {"prompt": prompt}
+    return site.page(
+        "optimize",
+        entries=[entry for entry in project.entries() if project.sources(entry)],
+        choices=choices,
+        config=project.settings(),
+        optimizers=OPTIMIZERS,
+    )
+
+
+@router.post("/optimize/plan")
+def plan(site: Here, form: Posted) -> Response:
+    _, config = _chosen(site.project, form)
+    planned = prepare_jobs(config)[0].plan
+    return site.page("plan", plan=planned, paid=_paid(config))
+
+
+@router.post("/optimize")
+def start(site: Here, form: Posted) -> Response:
+    entry, config = _chosen(site.project, form)
+    if (paid := _paid(config)) and form["agreed"] != paid:
+        raise InputError(f"This asks {paid}, which may cost money. Agree to it in the plan.")
+    job = site.jobs.start(
+        "optimize",
+        entry.key,
+        partial(work.optimize, config),
+        name=entry.spec.name,
+        original=Snapshot.take(entry.path),
+        choices={name: form[name] for name in ("prompt", *_CHOICES)},
+    )
+    return go(job_link(job))
+
+
+@router.get("/optimize/{job_id}")
+def watch(site: Here, job_id: str) -> Response:
+    job = site.jobs.get(job_id, "optimize")
+    return site.page("search", job=job, obstacle=obstacle)
+
+
+@router.post("/optimize/{job_id}/apply")
+def apply(site: Here, job_id: str) -> Response:
+    job = site.jobs.get(job_id, "optimize")
+    site.project.prompt(job.subject)
+    found, original = job.outcome(), job.given["original"]
+    job.written = [original.path, apply_winner(found.report, original, found.winner)]
+    return go(job_link(job))
+
+
+@router.get("/optimize/{job_id}/download")
+def save(site: Here, job_id: str) -> Response:
+    job = site.jobs.get(job_id, "optimize")
+    return download(job.given["original"].path.name, job.outcome().winner)
+
+
+def _chosen(project: Project, form: Form) -> tuple[Entry, OptimizationConfig]:
+    if form["optimizer"] not in ("", *OPTIMIZERS):
+        raise InputError(f"Choose an optimizer from: {', '.join(OPTIMIZERS)}.")
+    entry = project.prompt(form["prompt"])
+    project.labels(entry)
+    return entry, project.settings(entry, **{k: form[k] or None for k in _CHOICES})
+
+
+def _paid(config: OptimizationConfig) -> str:
+    """The endpoints that the user has to agree to, as on the command line."""
+    return " and ".join(config.remote_endpoints) if config.requires_permission_to_run else ""
