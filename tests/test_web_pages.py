@@ -60,7 +60,7 @@ def test_an_empty_project_says_what_to_do_on_each_page(tab):
         "Optimize": "No prompt has cases yet",
         "Runs": "No runs yet",
         "Board": "No teacher is set",
-        "Hooks": "JudgeHook(log.grade)",
+        "Hooks": "JudgeHook(log)",
     }.items():
         tab.follow(name)
         shows(tab, text)
@@ -103,7 +103,7 @@ def test_hooks_shows_what_an_app_logged(project, tab):
     project.serve(pets.truth, model="gpt-4o-mini")
     project.serve(teacher_saying(MARKUP), "teacher")
     log = RunLog("runs.jsonl", content=True)
-    prompt = PromptRegistry("prompts", hooks=[log, JudgeHook(log.grade, every=2)])["Pets"]
+    prompt = PromptRegistry("prompts", hooks=[log, JudgeHook(log, every=2)])["Pets"]
     for sound in ("barks", "purrs"):
         prompt.run({"text": f"It {sound} {MARKUP}"})
     assert drain(30)
@@ -282,20 +282,23 @@ def test_the_board_drafts_a_prompt_that_is_downloaded_and_saved(project, tab):
     shows(tab, "passes 6 of 6 model-labelled tests", f"A bird tweets. {MARKUP}")
 
     tab.get_by_label("Format").select_option("toml")
+    tab.get_by_label("Name").fill("Animals")
     with tab.expect_download() as download:
         tab.press_button("Download")
     assert not (project.root / "prompts").exists()
     tab.get_by_label("Name").fill("../Out")
     tab.press_button("Save to the project")
     shows(tab, "A name starts with a letter")
-    tab.get_by_label("Name").fill("PetSorter")
+    tab.get_by_label("Name").fill("Animals")
     tab.press_button("Save to the project")
-    shows(tab, "prompts/PetSorter.prompt.toml · version")
+    shows(tab, "prompts/Animals.prompt.toml · version")
+    expect(tab.locator("h1")).to_have_text("Animals")
     with zipfile.ZipFile(download.value.path()) as archive:
         packed = {project.root / "prompts" / n: archive.read(n) for n in archive.namelist()}
     assert packed == {path: path.read_bytes() for path in (project.root / "prompts").iterdir()}
     assert project.run("test").code == 0
     tab.go_back()
+    tab.get_by_label("Name").fill("Animals")
     tab.get_by_label("Format").select_option("toml")
     tab.press_button("Save to the project")
     shows(tab, "exists already")

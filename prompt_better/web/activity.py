@@ -14,7 +14,6 @@ from pydantic import TypeAdapter
 from prompt_better.errors import PromptBetterError
 from prompt_better.runtime.events import Hook, RunEvent
 from prompt_better.runtime.hooks import JudgeHook, RunEvaluation, RunUsage, UsageHook
-from prompt_better.runtime.hooks.run_log import GRADE
 from prompt_better.settings import OptimizationConfig
 
 KEPT = 1000
@@ -108,8 +107,8 @@ def _read(log: Path) -> Iterator[_Record | None]:
 
 
 def _record(line: bytes) -> _Record | None:
-    parts = {"inputs": {}} | json.loads(line) | {"messages": []}
-    if parts.get("type") == GRADE:
+    parts = {"inputs": {}, "rationale": ""} | json.loads(line) | {"messages": []}
+    if "score" in parts:
         return _grades.validate_python(parts)
     event = _events.validate_python(parts)
     is_sound = 0 <= event.started_at < _LAST_SECOND and 0 <= event.seconds < _LAST_SECOND

@@ -70,22 +70,26 @@ def watch(site: Here, job_id: str) -> Response:
 @router.post("/board/{job_id}/save")
 def save(site: Here, form: Posted, job_id: str) -> Response:
     job, path = site.jobs.get(job_id, "board"), _target(site.project, form["name"], form["format"])
-    for file in author.board_files(job.outcome(), path):
+    result = _named(job.outcome(), form["name"])
+    for file in author.board_files(result, path):
         if site.project.inside(file).exists():
             raise InputError(f"{site.project.shown(file)} exists already. Choose another name.")
-    job.written = author.save_board(job.outcome(), path)
+    job.written = author.save_board(result, path)
     return go(prompt_link(site.project.key_of(path)))
 
 
 @router.get("/board/{job_id}/download")
 def fetch(site: Here, job_id: str, name: str, format: str) -> Response:
-    project = site.project
-    files = author.board_files(
-        site.jobs.get(job_id, "board").outcome(), _target(project, name, format)
-    )
+    project, result = site.project, site.jobs.get(job_id, "board").outcome()
+    files = author.board_files(_named(result, name), _target(project, name, format))
     return download_all(
         name, {path.relative_to(project.prompts_dir).as_posix(): files[path] for path in files}
     )
+
+
+def _named(result: author.BoardResult, name: str) -> author.BoardResult:
+    wanted = result.requirements.model_copy(update={"name": name})
+    return result.model_copy(update={"requirements": wanted})
 
 
 def _target(project: Project, name: str, kind: str) -> Path:

@@ -23,13 +23,15 @@ router = APIRouter()
 @router.get("/")
 def listing(site: Here) -> Response:
     found, latest = site.project.prompts(), {}
-    for key, entry in found.items():
-        with suppress(InputError):
-            runs = site.project.runs(entry) if isinstance(entry, Entry) else []
-            latest[key] = next((run for run in runs if run.score is not None), None)
+    entries = [entry for entry in found.values() if isinstance(entry, Entry)]
+    for entry in entries:
+        with suppress(InputError, StopIteration):  # Other kinds score what may never have shipped.
+            runs = (run for run in site.project.runs(entry) if run.kind == "evaluate")
+            run = next(run for run in runs if run.score is not None)
+            latest[entry.key] = run, entry.path.stat().st_mtime > run.created.timestamp()
     return site.page(
         "prompts",
-        entries=[entry for entry in found.values() if isinstance(entry, Entry)],
+        entries=entries,
         problems={key: str(e) for key, e in found.items() if isinstance(e, InputError)},
         latest=latest,
         config=site.project.settings(),
