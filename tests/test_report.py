@@ -222,7 +222,7 @@ def test_odd_values_and_many_labels_are_shown_as_they_are(project, view):
         {"name": "n", "desc": "d", "type": "integer"},
     ]
     cases = [
-        {"id": label, "inputs": {"text": f"{label} 猫 😀 \u2028" + "x" * 500}, "reference_output": {"label": label, "n": long}}
+        {"id": label, "inputs": {"text": f"{label} 猫 😀 \u2028 \ud83d " + "x" * 500}, "reference_output": {"label": label, "n": long}}
         for label in labels
     ]  # fmt: skip
     project.prompt(cases=cases, outputs=outputs)

@@ -71,6 +71,10 @@ class HttpBackend(Backend):
         # OPENAI_* variables were set for OpenAI, not for this endpoint.
         self._api.organization = self._api.project = None
         self._api._custom_headers = endpoint.headers
+        usual = dict.fromkeys(("Accept", "Content-Type"), "application/json")
+        usual["User-Agent"] = self._api.user_agent
+        self._headers = httpx2.Headers(usual | {"Authorization": f"Bearer {self._api.api_key}"})
+        self._headers.update(endpoint.headers)
 
     @property
     def weights(self) -> str | None:
@@ -108,12 +112,13 @@ class HttpBackend(Backend):
 
     def send(self, body: dict[str, Any]) -> Reply:
         sent = self._adapted(body)
-        try:
-            response = self._api.post(self._chat_url, body=sent, cast_to=httpx2.Response)
-        except openai.APIStatusError as error:
-            response = error.response
-        except openai.APIConnectionError as error:
-            cause = error.__cause__ or error
+        # Half of a surrogate pair becomes its JSON escape.
+        content = json.dumps(sent, ensure_ascii=False).encode(errors="backslashreplace")
+        try:  # Past the SDK, whose own work on a request is a fifth of an evaluation's.
+            response = self._http.post(
+                self._chat_url, content=content, headers=self._headers, timeout=self._api.timeout
+            )
+        except httpx2.HTTPError as cause:
             reason = self._redacted(str(cause))
             if isinstance(cause, OversizedReplyError):
                 return Reply(ending="error", text=reason)
