@@ -171,10 +171,10 @@ def json_document(value: Any) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
-    _write(path, text.encode("utf-8", "backslashreplace"))
+    write_bytes(path, text.encode("utf-8", "backslashreplace"))
 
 
-def _write(path: Path, *parts: bytes) -> None:
+def write_bytes(path: Path, *parts: bytes) -> None:
     """Replace the file in one step, so that it is never half written."""
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
@@ -199,7 +199,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def write_record(path: Path, record: BaseModel) -> None:
-    _write(path, to_json(record, indent=2), b"\n")  # With no copy, since it can be very large.
+    write_bytes(path, to_json(record, indent=2), b"\n")  # With no copy, since it can be very large.
 
 
 def back_up(path: Path) -> Path:

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from prompt_better.cases import results_folder
 from prompt_better.errors import InputError
-from prompt_better.files import _write as write_bytes
-from prompt_better.files import write_text
+from prompt_better.files import write_bytes, write_text
 from prompt_better.report.archive import read_run, read_summary
 from prompt_better.report.run import Run, RunSummary
 from prompt_better.spec.discovery import select_prompt

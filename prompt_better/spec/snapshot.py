@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from prompt_better.errors import InputError
-from prompt_better.files import _write as write_bytes
+from prompt_better.files import write_bytes
 
 ABSENT = "absent"
 
