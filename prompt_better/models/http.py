@@ -10,7 +10,6 @@ from functools import cached_property, partial
 from typing import Any
 
 import httpx2
-import openai
 from pydantic import BaseModel, Field
 
 from prompt_better.errors import ModelError
@@ -33,6 +32,7 @@ _NO_CREDIT = re.compile(r"insufficient_quota|credit_balance_exhausted")
 _UNREACHABLE = (httpx2.ConnectError, httpx2.ConnectTimeout)
 _TRANSIENT = {408, 409, 425, 429}
 _CROWDED = "Context size has been exceeded"
+_JSON = {"Content-Type": "application/json"}
 _LONGEST_WAIT = 120
 _CONNECT_SECONDS = 8
 # What to send in place of a parameter that a server names as unsupported.
@@ -55,26 +55,19 @@ class HttpBackend(Backend):
         self._chat_url = f"{endpoint.base_url}/chat/completions"
         self._rejected: set[str] = set()
         self._has_answered = False
-        self._http = openai.DefaultHttpxClient(
+        self._http = httpx2.Client(
+            headers={
+                "Accept-Encoding": "identity",
+                "Authorization": f"Bearer {endpoint.api_key or 'local'}",
+                "User-Agent": "prompt-better",
+                **endpoint.headers,
+            },
+            timeout=httpx2.Timeout(endpoint.timeout_seconds, connect=_CONNECT_SECONDS),
+            limits=httpx2.Limits(),  # None of its own: the client limits the calls in flight.
             follow_redirects=False,
             trust_env=endpoint.is_remote,
-            headers={"Accept-Encoding": "identity"},
             event_hooks={"response": [partial(cap_reply, seconds=endpoint.timeout_seconds)]},
         )
-        self._api = openai.OpenAI(
-            base_url=endpoint.base_url,
-            api_key=endpoint.api_key or "local",
-            timeout=httpx2.Timeout(endpoint.timeout_seconds, connect=_CONNECT_SECONDS),
-            max_retries=0,
-            http_client=self._http,
-        )
-        # OPENAI_* variables were set for OpenAI, not for this endpoint.
-        self._api.organization = self._api.project = None
-        self._api._custom_headers = endpoint.headers
-        usual = dict.fromkeys(("Accept", "Content-Type"), "application/json")
-        usual["User-Agent"] = self._api.user_agent
-        self._headers = httpx2.Headers(usual | {"Authorization": f"Bearer {self._api.api_key}"})
-        self._headers.update(endpoint.headers)
 
     @property
     def weights(self) -> str | None:
@@ -112,12 +105,8 @@ class HttpBackend(Backend):
 
     def send(self, body: dict[str, Any]) -> Reply:
         sent = self._adapted(body)
-        # Half of a surrogate pair becomes its JSON escape.
-        content = json.dumps(sent, ensure_ascii=False).encode(errors="backslashreplace")
-        try:  # Past the SDK, whose own work on a request is a fifth of an evaluation's.
-            response = self._http.post(
-                self._chat_url, content=content, headers=self._headers, timeout=self._api.timeout
-            )
+        try:
+            response = self._post(sent)
         except httpx2.HTTPError as cause:
             reason = self._redacted(str(cause))
             if isinstance(cause, OversizedReplyError):
@@ -137,14 +126,13 @@ class HttpBackend(Backend):
         return self._read_failure(response, document)
 
     def stream(self, body: dict[str, Any]) -> Generator[str, None, Reply | None]:
-        sent = self._adapted(body) | STREAMED
         try:
-            response = self._api.post(
-                self._chat_url, body=sent, cast_to=httpx2.Response, stream=True
-            )
-        except openai.APIError:
+            response = self._post(self._adapted(body) | STREAMED, stream=True)
+        except httpx2.HTTPError:
             return None
         try:
+            if not response.is_success:
+                return None
             if "event-stream" in response.headers.get("content-type", ""):
                 document = yield from read_events(lines_of(response.iter_bytes()))
             elif (document := _json_object(response.read())).get("choices"):
@@ -162,12 +150,18 @@ class HttpBackend(Backend):
     def close(self) -> None:
         self._http.close()
 
+    def _post(self, body: dict[str, Any], *, stream: bool = False) -> httpx2.Response:
+        # Half of a surrogate pair becomes its JSON escape.
+        content = json.dumps(body, ensure_ascii=False).encode(errors="backslashreplace")
+        request = self._http.build_request("POST", self._chat_url, content=content, headers=_JSON)
+        return self._http.send(request, stream=stream)
+
     @cached_property
     def _listing(self) -> Any:
         """Asked once. A server that cannot be reached is reported by the first real call."""
         try:
-            response = self._api.get("/models", cast_to=httpx2.Response)
-        except openai.APIError:
+            response = self._http.get(f"{self.address}/models")
+        except httpx2.HTTPError:
             return None
         return _json_object(response.content).get("data")
 
