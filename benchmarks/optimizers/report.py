@@ -6,9 +6,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, stdev
 
-from benchmarks.optimizers.results import RESULTS, STUDENT, Result, read_results
+from benchmarks.optimizers.ablation import FAVOURITE
+from benchmarks.optimizers.results import (
+    ABLATION,
+    RESULTS,
+    STUDENT,
+    Result,
+    Study,
+    read_ablation,
+    read_results,
+)
 from prompt_better.evaluate.stats import share_interval
 from prompt_better.files import read_text, write_text
 
@@ -22,6 +31,11 @@ def by_contender_and_task(results: Iterable[Result]) -> Runs:
         suffix = "" if result.student == STUDENT else f" on {result.student.rpartition('/')[2]}"
         runs[result.contender + suffix][result.task].append(result)
     return runs
+
+
+def timed_alike(results: Sequence[Result]) -> list[Result]:
+    """Those on the server of the latest run, whose seconds can be compared."""
+    return [result for result in results if result.server == results[-1].server]
 
 
 def case_scores(seeds: Sequence[Result]) -> list[float]:
@@ -39,8 +53,8 @@ def score_table(runs: Runs) -> str:
         scores = {task: case_scores(seeds) for task, seeds in by_task.items()}
         cells = [_with_interval(scores[task]) if task in scores else "not run" for task in tasks]
         mean = f"{fmean(map(fmean, scores.values())):.3f}" if len(scores) == len(tasks) else ""
-        rows.append([contender, *cells, mean])
-    return markdown(["Contender", *tasks, "Mean"], rows)
+        rows.append([contender, str(min(map(len, by_task.values()))), *cells, mean])
+    return markdown(["Contender", "Seeds", *tasks, "Mean"], rows)
 
 
 def _with_interval(scores: list[float]) -> str:
@@ -69,6 +83,34 @@ def cost_table(runs: Runs) -> str:
     return markdown(header, rows)
 
 
+def time_table(runs: Runs) -> str:
+    theirs, rows = runs.get("miprov2", {}), []
+    for contender, by_task in runs.items():
+        if contender.startswith("ours") and theirs and by_task.keys() >= theirs.keys():
+            pairs = [(_seconds(by_task[task]), _seconds(theirs[task])) for task in sorted(theirs)]
+            pairs.append((sum(own for own, _ in pairs), sum(other for _, other in pairs)))
+            rows.append([contender, *(f"{own / other:.2f}" for own, other in pairs)])
+    return markdown(["Share of MIPROv2's student time", *sorted(theirs), "All"], rows)
+
+
+def _seconds(seeds: Sequence[Result]) -> float:
+    return fmean(run.search.seconds for run in seeds)
+
+
+def ablation_table(study: Study) -> str:
+    def cell(scores: dict[str, list[float]], variant: str) -> str:
+        if variant not in scores:
+            return "the same prompt"
+        if variant == FAVOURITE:
+            return f"{fmean(scores[variant]):.2f}"
+        changes = [new - old for new, old in zip(scores[variant], scores[FAVOURITE], strict=True)]
+        return f"{fmean(changes):+.2f} ± {1.96 * stdev(changes) / len(changes) ** 0.5:.2f}"
+
+    variants = dict.fromkeys(variant for scores in study.values() for variant in scores)
+    rows = [[name, *(cell(scores, name) for scores in study.values())] for name in variants]
+    return markdown(["Variant", *study], rows)
+
+
 def plot(runs: Runs, target: Path) -> None:
     from matplotlib.figure import Figure
 
@@ -92,12 +134,19 @@ def plot(runs: Runs, target: Path) -> None:
 
 
 def main() -> None:
-    runs, page = by_contender_and_task(read_results(RESULTS)), read_text(PAGE)
-    for name, table in (("scores", score_table(runs)), ("costs", cost_table(runs))):
+    results, page = read_results(RESULTS), read_text(PAGE)
+    timed = by_contender_and_task(timed_alike(results))
+    tables = {
+        "scores": score_table(by_contender_and_task(results)),
+        "time": time_table(timed),
+        "costs": cost_table(timed),
+        "ablation": ablation_table(read_ablation(ABLATION)),
+    }
+    for name, table in tables.items():
         before, _, after = re.split(rf"<!-- /?{name} -->", page)
         page = f"{before}<!-- {name} -->\n{table}\n<!-- /{name} -->{after}"
     write_text(PAGE, page)
-    plot(runs, PAGE.with_name("score-against-time.png"))
+    plot(timed, PAGE.with_name("score-against-time.png"))
 
 
 if __name__ == "__main__":
