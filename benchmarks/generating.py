@@ -14,7 +14,9 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.cpu import children_seconds
 from prompt_better.codegen import LANGUAGES
-from prompt_better.files import read_json, read_text, write_json
+from prompt_better.cases import load_cases
+from prompt_better.files import read_json, write_json
+from prompt_better.spec import load_spec
 
 EXAMPLE = Path(__file__).parents[1] / "example" / "prompts" / "TicketTriage"
 PROMPTS, RUNS = 100, 5
@@ -22,8 +24,8 @@ POOLS = (0, 8, 128)
 
 
 def _write_prompts(folder: Path, size: int) -> None:
-    cases = [json.loads(line) for line in read_text(EXAMPLE / "dataset.jsonl").splitlines()]
-    pool = [{"inputs": case["inputs"], "output": case["reference_output"]} for case in cases[:size]]
+    cases = load_cases(load_spec(EXAMPLE / "prompt.json"))
+    pool = [{"inputs": case.inputs, "output": case.reference_output} for case in cases[:size]]
     demos = {"demos": {"nearest": 4, "pool": pool}} if pool else {}
     for number in range(PROMPTS):
         spec = read_json(EXAMPLE / "prompt.json") | {"name": f"Triage{number}"} | demos

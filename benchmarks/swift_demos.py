@@ -14,7 +14,9 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.cpu import children_seconds
 from prompt_better.codegen import generate
-from prompt_better.files import read_json, read_text, write_json
+from prompt_better.cases import load_cases
+from prompt_better.files import read_json, write_json
+from prompt_better.spec import load_spec
 from tests.swift import toolchain
 
 EXAMPLE = toolchain.ROOT / "example" / "prompts" / "TicketTriage"
@@ -23,12 +25,12 @@ POOL, QUERIES = 1000, 500
 
 def main() -> None:
     rng = random.Random(0)
-    cases = [json.loads(line) for line in read_text(EXAMPLE / "dataset.jsonl").splitlines()]
+    cases = load_cases(load_spec(EXAMPLE / "prompt.json"))
     # The example has too few tickets, so each text is two of them.
     pairs = [rng.sample(cases, 2) for _ in range(POOL + QUERIES)]
-    texts = [" ".join(case["inputs"]["text"] for case in pair) for pair in pairs]
+    texts = [" ".join(case.inputs["text"] for case in pair) for pair in pairs]
     pool = [
-        {"inputs": {"text": text}, "output": first["reference_output"]}
+        {"inputs": {"text": text}, "output": first.reference_output}
         for text, (first, _) in zip(texts[:POOL], pairs, strict=False)
     ]
     flags = ("-O", *toolchain.core("-O").flags)
