@@ -44,9 +44,9 @@ def command(project: Path, *arguments: object, without: str | None = None) -> An
     return json.loads(done.stdout)
 
 
-def score(project: Path, checks: list[list[str]]) -> float | None:
+def score(file: Path, checks: list[list[str]]) -> float | None:
     """The share of the expected values that the student gives. None if it needs more inputs."""
-    prompt, found = load_prompt(project / PROMPT, retries=0), []
+    prompt, found = load_prompt(file, retries=0), []
     if len(prompt.spec.inputs) != 1:
         return None
     for text, *patterns in checks:
@@ -64,7 +64,7 @@ def model_steps(
     board = command(project, "create", "--goal", task["goal"], "-o", PROMPT, "--tests", sizes.tests)
     row["outputs"] = {f["name"]: f["enum"] or f["type"] for f in board["requirements"]["outputs"]}
     row["tests"] = [board["drafts"][0]["passed"], len(board["tests"])]
-    row["created"] = score(project, task["checks"])
+    row["created"] = score(project / PROMPT, task["checks"])
     made = command(project, "synthesize", "--count", sizes.cases)
     row["cases"], row["dropped"] = len(made["cases"]), made["dropped"]
     # Demos alone, since a small teacher's proposals take longer than all the rest.
@@ -76,7 +76,7 @@ def model_steps(
         *(s["accuracy"] for s in sides),
     )
     row["verdict"], row["applied"] = report["verdict"], report["applied"]
-    row["final"] = score(project, task["checks"]) if report["applied"] else row["created"]
+    row["searched"] = score(project / report["optimized_prompt_file"], task["checks"])
     command(
         project, "generate", "--source", PROMPT, "--target", "Goal.swift", "--language", "swift"
     )

@@ -41,6 +41,12 @@ def test_a_failing_prompt_exits_1_and_its_answers_never_become_expectations(proj
     assert project.run("test").code == 1
 
 
+def test_tests_that_a_constant_answer_passes_do_not_count(project):
+    serve(project, student=lambda body: {"label": "cat"}, label={"label": "cat"})
+    outcome = project.run(*CREATE)
+    assert (outcome.code, "is not tested" in outcome.err) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("steps", "complaint"),
     [
@@ -200,6 +206,14 @@ def test_values_are_made_up_first_and_the_input_has_to_hold_them(project):
     assert project.run("synthesize", "-n", 1).code == 0
     assert question(asked(teacher, "case")[1]).endswith('It has no age.\nIt must contain: "Rex"')
     assert lines(DATASET)[0]["reference_output"] == answer
+
+
+@pytest.mark.parametrize(("text", "code"), [("Get a box of dog treats", 1), ("Rex is hungry", 0)])
+def test_a_sentence_may_be_reworded_but_a_quote_may_not(project, text, code):
+    project.prompt(outputs=[{"name": "item", "desc": ""}])
+    case = {"answer": {"item": "box of dog treats"}, "input": {"text": text}}
+    serve(project, case=case, label={"item": "Get a box of dog treats"})
+    assert project.run("synthesize", "-n", 1).code == code
 
 
 def test_every_missing_golden_file_is_filled_and_no_other_is_touched(project):

@@ -99,8 +99,12 @@ class BoardResult(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def passed(self) -> bool:
-        """Whether the winner passed every test."""
-        return self.winner.passed == len(self.tests)
+        """Whether the winner passed every test, and a constant answer would not have."""
+        return self.winner.passed == len(self.tests) and _tell_apart(self.tests)
+
+
+def _tell_apart(tests: Sequence[Case]) -> bool:
+    return any(test.reference_output != tests[0].reference_output for test in tests)
 
 
 def default_approaches() -> list[str]:
@@ -155,6 +159,8 @@ class _Board:
             self._notes.append(f"Only {len(cases)} of {self._options.tests} tests were usable.")
         if inventor.uncovered:
             self._notes.append(f"No test expects {', '.join(inventor.uncovered)}.")
+        if not _tell_apart(cases):
+            self._notes.append("Every test expects the same answer, so passing proves nothing.")
         self._tell("tests", "done", summary=f"{len(cases)} tests, model-labelled", tests=cases)
         return cases
 

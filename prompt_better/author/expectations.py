@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from prompt_better.author.invention import is_short_quote
 from prompt_better.cases import Case
 from prompt_better.evaluate.assertions import read_expected
-from prompt_better.runtime.answer import is_quote
 from prompt_better.spec import PromptFieldSpec, PromptSpec
 from prompt_better.spec.checks import Check, PromptTest
 from prompt_better.spec.formats import yaml_text
 from prompt_better.spec.values import to_json
 
-_LONGEST_QUOTE = 8
 _ABOUT = "Written from the goal before any draft, and model-labelled. Check them."
 
 
@@ -60,8 +59,7 @@ def _is_worded(field: PromptFieldSpec, case: Case) -> bool:
     value = case.reference_output[field.name]
     texts = value if isinstance(value, list) else [value]
     return field.has_free_text and any(
-        text and not (is_quote(text, case.key) and len(text.split()) <= _LONGEST_QUOTE)
-        for text in texts
+        text and not is_short_quote(text, case.key) for text in texts
     )
 
 

@@ -19,6 +19,7 @@ from prompt_better.models.concurrency import map_concurrently
 from prompt_better.progress import Progress
 from prompt_better.render.guide import field_guide
 from prompt_better.render.terms import terms
+from prompt_better.runtime.answer import is_quote
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import PromptFieldSpec, PromptSpec
 from prompt_better.spec.fields import FreeFormField
@@ -30,7 +31,7 @@ _ROUND = 8
 _LONGEST_TEXT = 1500
 _NEAR = 0.6
 _SAME_WORDS, _SAME_MEANING = 0.5, 0.75
-_LABEL_WORDS = 3
+_LABEL_WORDS, _LONGEST_QUOTE = 3, 8
 # A missing value is an edge case, so it gets a smaller share than a label does.
 _CASES_PER_GAP = 6
 
@@ -215,7 +216,7 @@ class Inventor:
         """Values have to be equal. Sentences have to share their words or their meaning."""
         fields, first = self._spec.scored_outputs, case.reference_output
         scores = rightness(fields, first, second, case.key)
-        prose = [f.name for f in fields if is_prose(f, first[f.name]) and second[f.name]]
+        prose = [f.name for f in fields if is_prose(f, first[f.name], case.key) and second[f.name]]
         if any(score < 1 for name, score in scores.items() if name not in prose):
             return False
         if all(scores[name] >= _SAME_WORDS for name in prose):
@@ -230,10 +231,16 @@ def describe(spec: PromptSpec) -> str:
     return f"Task: {spec.instructions.prompt.strip()}\nInput: {inputs}\nAnswer:\n{outputs}"
 
 
-def is_prose(field: PromptFieldSpec, value: Any) -> bool:
-    """Whether other words could be just as right."""
-    texts = value if isinstance(value, list) else [value]
-    return field.has_free_text and any(len(to_text(t).split()) > _LABEL_WORDS for t in texts)
+def is_prose(field: PromptFieldSpec, value: Any, source: str = "") -> bool:
+    """Whether other words could be just as right. Not so for a name, or a quote from `source`."""
+    texts = map(to_text, value if isinstance(value, list) else [value])
+    return field.has_free_text and any(
+        len(text.split()) > _LABEL_WORDS and not is_short_quote(text, source) for text in texts
+    )
+
+
+def is_short_quote(text: str, source: str) -> bool:
+    return len(text.split()) <= _LONGEST_QUOTE and is_quote(text, source)
 
 
 def _demands(fields: Sequence[PromptFieldSpec], output: dict[str, Any]) -> Iterator[str]:

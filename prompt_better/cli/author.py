@@ -90,7 +90,8 @@ def create(as_json: AsJson = False, **flags: Any) -> None:
         print_text(f"Next: prompt-better synthesize {shlex.quote(str(path))}, then optimize")
     if not result.passed:
         failed = len(result.tests) - result.winner.passed
-        complain(f"{path} is saved, but fails {failed} of its {len(result.tests)} tests.")
+        fault = f"fails {failed} of its {len(result.tests)} tests" if failed else "is not tested"
+        complain(f"{path} is saved, but {fault}.")
         raise typer.Exit(1)
 
 
