@@ -43,7 +43,7 @@ def test_a_failing_prompt_exits_1_and_its_answers_never_become_expectations(proj
 
 def test_tests_that_a_constant_answer_passes_do_not_count(project):
     serve(project, student=lambda body: {"label": "cat"}, label={"label": "cat"})
-    outcome = project.run(*CREATE)
+    outcome = project.run(*CREATE, "--tests", 6)
     assert (outcome.code, "is not tested" in outcome.err) == (1, True)
 
 
