@@ -14,7 +14,7 @@ from benchmarks.optimizers import baseline, ours, peers
 from benchmarks.optimizers.contender import Arena, Contender
 from benchmarks.optimizers.proxy import metered
 from benchmarks.optimizers.results import RESULTS, STUDENT, Result, append_result, read_results
-from benchmarks.optimizers.server import ServerCommand, serving
+from benchmarks.optimizers.server import Server, ServerCommand, Threads
 from benchmarks.optimizers.task import Task, score
 from prompt_better.files import digest
 from prompt_better.settings import cache_dir
@@ -43,28 +43,30 @@ def main(
     student: str = STUDENT,
     teacher: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct",
     server: ServerCommand = None,
+    threads: Threads = 1,
     results: Path = RESULTS,
 ) -> None:
     if unknown := set(contender or []) - CONTENDERS.keys():
         raise typer.BadParameter(f"{unknown} is not among {', '.join(CONTENDERS)}")
+    host = Server(server, threads)
     names = task or sorted(path.parent.name for path in tasks.glob("*/train.jsonl"))
     for number, entrant, name in product(seed or [0], contender or CONTENDERS, names):
         if (student, name, entrant, number) not in {result.key for result in read_results(results)}:
-            result = _run(Task(tasks / name), entrant, number, student, teacher, server)
+            result = _run(Task(tasks / name), entrant, number, student, teacher, host)
             append_result(results, result)
             mean = sum(result.scores) / len(result.scores)
             print(f"{name}, {entrant}, seed {number}: {mean:.3f}, {result.winner}", flush=True)
 
 
 def _run(
-    task: Task, contender: str, seed: int, student: str, teacher: str, server: str | None
+    task: Task, contender: str, seed: int, student: str, teacher: str, server: Server
 ) -> Result:
-    run = digest([task.name, contender, seed, student, teacher, server])
+    run = digest([task.name, contender, seed, student, teacher, server.name])
     scratch = cache_dir() / "benchmark" / run[:12]
     scratch.mkdir(parents=True, exist_ok=True)
     with (
-        serving(student, server) as student_server,
-        serving(teacher, server) as teacher_server,
+        server.serving(student) as student_server,
+        server.serving(teacher) as teacher_server,
         metered(student_server, scratch / "student.jsonl") as student_meter,
         metered(teacher_server, scratch / "teacher.jsonl") as teacher_meter,
     ):
@@ -74,7 +76,7 @@ def _run(
         answers = zip(task.rows("test"), winner.answer_test_cases(), strict=True)
         result = Result(
             student=student,
-            server="llama-server" if server else "embedded",
+            server=server.name,
             task=task.name,
             contender=contender,
             seed=seed,

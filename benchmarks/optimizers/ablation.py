@@ -16,7 +16,7 @@ from benchmarks.optimizers import ours
 from benchmarks.optimizers.contender import Arena
 from benchmarks.optimizers.proxy import metered
 from benchmarks.optimizers.results import ABLATION, STUDENT, read_ablation
-from benchmarks.optimizers.server import ServerCommand, serving
+from benchmarks.optimizers.server import Server, ServerCommand, Threads
 from benchmarks.optimizers.task import Row, Task, score
 from prompt_better.cases import load_cases
 from prompt_better.files import write_text
@@ -62,13 +62,15 @@ def measure(arena: Arena) -> dict[str, list[float]]:
     return scores
 
 
-def main(tasks: Path, server: ServerCommand = None, results: Path = ABLATION) -> None:
+def main(
+    tasks: Path, server: ServerCommand = None, threads: Threads = 1, results: Path = ABLATION
+) -> None:
     done = read_ablation(results)
     for folder in sorted(path.parent for path in tasks.glob("*/train.jsonl")):
         if folder.name not in done:
             with (
                 TemporaryDirectory() as scratch,
-                serving(STUDENT, server) as student,
+                Server(server, threads).serving(STUDENT) as student,
                 metered(student, Path(scratch, "tape.jsonl")) as meter,
             ):
                 done[folder.name] = measure(Arena(Task(folder), 0, meter.url, "", Path(scratch)))

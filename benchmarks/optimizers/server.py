@@ -1,4 +1,4 @@
-"""llama.cpp on one thread in a process of its own, whose CPU time is the model's time."""
+"""llama.cpp in a process of its own, whose CPU time is the model's time."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Annotated
@@ -28,6 +29,7 @@ CONTEXT_SIZE = 8192
 ServerCommand = Annotated[
     str | None, typer.Option(help="A llama-server command. Default: the embedded llama.cpp.")
 ]
+Threads = Annotated[int, typer.Option(help="More than one needs an otherwise idle machine.")]
 Started = Iterator[tuple[str, int | None]]
 
 
@@ -38,22 +40,30 @@ class Upstream:
     clock: Callable[[], float]
 
 
-@contextmanager
-def serving(model: str, command: str | None) -> Iterator[Upstream]:
-    """A fresh server, so that no contender inherits another's prompt cache."""
-    gguf, key = find_gguf(model, SILENT), secrets.token_hex(16)
-    server: AbstractContextManager[tuple[str, int | None]]
-    server = _llama_server(command, gguf, key) if command else _embedded(gguf, key)
-    with server as (url, pid):
-        process = psutil.Process(pid)
-        yield Upstream(url, key, lambda: sum(process.cpu_times()[:2]))
+@dataclass(frozen=True)
+class Server:
+    command: str | None
+    threads: int
+
+    @property
+    def name(self) -> str:
+        return f"{'llama-server' if self.command else 'embedded'} -t {self.threads}"
+
+    @contextmanager
+    def serving(self, model: str) -> Iterator[Upstream]:
+        """A fresh process, so that no contender inherits another's prompt cache."""
+        gguf, key = find_gguf(model, SILENT), secrets.token_hex(16)
+        start = partial(_llama_server, self.command) if self.command else _embedded
+        with start(gguf, self.threads, key) as (url, pid):
+            process = psutil.Process(pid)
+            yield Upstream(url, key, lambda: sum(process.cpu_times()[:2]))
 
 
 @contextmanager
-def _llama_server(command: str, gguf: Path, key: str) -> Started:
+def _llama_server(command: str, gguf: Path, threads: int, key: str) -> Started:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    flags = f"-t 1 -np 1 -c {CONTEXT_SIZE} --host 127.0.0.1 --port {port} --api-key {key}"
+    flags = f"-t {threads} -np 1 -c {CONTEXT_SIZE} --host 127.0.0.1 --port {port} --api-key {key}"
     arguments = [*shlex.split(command), *flags.split(), "--log-disable", "-m", str(gguf)]
     url = f"http://127.0.0.1:{port}"
     with subprocess.Popen(arguments) as child:
@@ -74,10 +84,10 @@ def _is_ready(url: str) -> bool:
 
 
 @contextmanager
-def _embedded(gguf: Path, key: str) -> Started:
+def _embedded(gguf: Path, threads: int, key: str) -> Started:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
-    child = context.Process(target=_serve, args=(gguf, key, theirs))
+    child = context.Process(target=_serve, args=(gguf, threads, key, theirs))
     child.start()
     theirs.close()
     try:
@@ -87,7 +97,7 @@ def _embedded(gguf: Path, key: str) -> Started:
         child.join()
 
 
-def _serve(gguf: Path, key: str, parent: Connection) -> None:
-    server = start_server(gguf, CONTEXT_SIZE, 1, key)
+def _serve(gguf: Path, threads: int, key: str, parent: Connection) -> None:
+    server = start_server(gguf, CONTEXT_SIZE, threads, key)
     parent.send(server.listening_address)
     parent.poll(None)  # Returns when the parent is gone.
