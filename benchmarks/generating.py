@@ -5,7 +5,6 @@ Run `python -m benchmarks.generating`. Times are CPU time, so a busy machine cha
 
 from __future__ import annotations
 
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -13,8 +12,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.cpu import children_seconds
-from prompt_better.codegen import LANGUAGES
 from prompt_better.cases import load_cases
+from prompt_better.codegen import LANGUAGES
 from prompt_better.files import read_json, write_json
 from prompt_better.spec import load_spec
 

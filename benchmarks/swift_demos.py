@@ -5,7 +5,6 @@ Run `python -m benchmarks.swift_demos`. Times are CPU time, in a release build.
 
 from __future__ import annotations
 
-import json
 import random
 import subprocess
 from pathlib import Path
@@ -13,8 +12,8 @@ from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 
 from benchmarks.cpu import children_seconds
-from prompt_better.codegen import generate
 from prompt_better.cases import load_cases
+from prompt_better.codegen import generate
 from prompt_better.files import read_json, write_json
 from prompt_better.spec import load_spec
 from tests.swift import toolchain

@@ -30,6 +30,6 @@ def test_the_wheel_is_whole_and_does_the_main_job_outside_the_checkout(project, 
     assert str(site) in python("-c", "import prompt_better; print(prompt_better.__file__)")
     report = json.loads(python("-m", "prompt_better.cli", "optimize", "--apply", "--json"))["Pets"]
     assert (report["verdict"], report["applied"]) == ("improved", True)
-    generate = ["generate", "--source", "prompts", "--target", "App", "--language", "swift"]
+    generate = ["generate", "--target", "App", "--language", "swift"]
     python("-m", "prompt_better.cli", *generate)
     assert "struct Pets" in Path("App/Pets.swift").read_text(encoding="utf-8")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from prompt_better.cli import author
-from prompt_better.cli.options import AsJson, hidden, with_flags
+from prompt_better.cli.options import PROMPTS, AsJson, hidden, with_flags
 
 _DONE = {"missing": "Wrote", "stale": "Wrote", "current": "Unchanged", "orphaned": "Removed"}
 _BRIEF_FILE = Path("prompt-ninja.toml")
@@ -17,7 +17,7 @@ _BRIEF_FILE = Path("prompt-ninja.toml")
 @with_flags(hidden(author.CREATE))
 def generate(
     source: Annotated[
-        Path | None, typer.Option(help="A prompt file, or a folder of prompts.")
+        Path | None, typer.Option(help="A prompt file, or a folder of them. Default: prompts.")
     ] = None,
     target: Annotated[Path | None, typer.Option(help="The file to write, or a folder.")] = None,
     language: Annotated[
@@ -50,8 +50,8 @@ def generate(
             raise typer.BadParameter("give the flags of create, or those for code, not both")
         author.create(as_json, **flags)
         return
-    if source is None or target is None:
-        raise typer.BadParameter("give --source and --target")
+    if target is None:
+        raise typer.BadParameter("say where the code goes with --target")
 
     from prompt_better import codegen
     from prompt_better.cli.console import LogProgress, complain, print_json, print_text
@@ -60,7 +60,7 @@ def generate(
         raise typer.BadParameter("give exactly one of --language and --template")
     kotlin = codegen.KotlinOptions(package or codegen.KotlinOptions.package, multiplatform, ml_kit)
     changes = codegen.generate(
-        source,
+        source or PROMPTS,
         target,
         language=(language or "swift").lower(),
         template=template,
