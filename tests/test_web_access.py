@@ -11,7 +11,7 @@ import httpx2
 import pytest
 
 from tests import pets
-from tests.scripted import failure
+from tests.scripted import failure, teacher_saying
 from tests.web import Access, Held, seen, serving, web  # noqa: F401
 
 RUN = "/prompts/Pets/run"
@@ -128,6 +128,17 @@ def test_a_remote_search_needs_a_yes(project, web, monkeypatch):  # noqa: F811
     refused = web.post("/optimize", data={"prompt": "Pets"})
     assert (refused.status_code, "may cost money" in refused.text) == (400, True)
     assert web.post("/optimize", data={"prompt": "Pets", "agreed": student.url}).status_code == 204
+
+
+def test_a_rewrite_that_nothing_tested_needs_a_yes(project, web):  # noqa: F811
+    file = project.prompt()
+    project.serve(pets.truth)
+    project.serve(teacher_saying("Listen, and name the animal."), "teacher")
+    text = finished(web, web.post("/prompts/Pets/update", data={"feedback": "Go by the sound."}))
+    promote = re.search(r"/update/\w+/promote", text)[0]
+    assert (web.post(promote).status_code, "Listen" in file.read_text()) == (400, False)
+    web.post(promote, data={"untested": "on"})
+    assert "Listen" in file.read_text()
 
 
 def test_wrong_addresses_and_values_get_a_sentence(project, web):  # noqa: F811

@@ -1,6 +1,7 @@
 """Each page in Chromium. The prompts, cases and replies hold markup, which has to stay text."""
 
 import json
+import multiprocessing
 import zipfile
 
 import pytest
@@ -253,6 +254,10 @@ def test_feedback_becomes_a_diff_that_is_promoted(project, tab):
     shows(tab, "33.3% → 100.0%")
     expect(tab.locator(".diff .good").first).to_contain_text("Listen. </textarea>")
     assert file.read_text() == original
+    file.write_text(original + "\n")
+    tab.press_button("Promote")
+    shows(tab, "has changed on disk")
+    file.write_text(original)
     tab.press_button("Promote")
     shows(tab, "Promoted to prompts/Pets/prompt.json")
     assert "Listen" in file.read_text()
@@ -302,6 +307,22 @@ def test_the_board_drafts_a_prompt_that_is_downloaded_and_saved(project, tab):
     tab.get_by_label("Format").select_option("toml")
     tab.press_button("Save to the project")
     shows(tab, "exists already")
+
+
+def test_a_page_says_when_its_job_dies_or_the_app_stops_answering(project, tab):
+    project.prompt(SPEC, pets.cases(6))
+    project.serve(held := Held(pets.truth))
+    tab.visit("/prompts/Pets/run")
+    tab.press_button("Evaluate")
+    shows(tab, "0 of 6")
+    tab.context.set_offline(True)
+    expect(tab.get_by_text("The app is not answering")).to_be_visible()
+    (worker,) = multiprocessing.active_children()
+    worker.kill()
+    held.release()
+    tab.context.set_offline(False)
+    shows(tab, "Failed", "Its process ended")
+    expect(tab.get_by_text("The app is not answering")).to_be_hidden()
 
 
 def test_no_page_is_wider_than_a_phone(project, tab):

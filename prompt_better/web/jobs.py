@@ -71,6 +71,8 @@ class Job(Progress):
 
     def stage(self, event: StageEvent) -> None:
         self.events.append(event)
+        if event.status == "started":  # Or the last stage's count would stand through this one.
+            self.step((event.agent or event.stage).capitalize())
 
     def stages(self) -> dict[tuple[str, str], StageEvent]:
         """The last event of each stage and agent."""
