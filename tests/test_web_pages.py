@@ -234,13 +234,13 @@ def test_an_evaluation_joins_the_history_and_is_compared(project, tab):
     tab.follow("Open the report")
     expect(tab.locator("h1")).to_contain_text("33")
 
-    tab.visit("/runs")
+    tab.follow("← All runs")
     expect(tab.get_by_role("button", name="Compare")).to_be_disabled()
     for box in tab.get_by_role("checkbox").all():
         box.check()
     tab.press_button("Compare")
     expect(tab.locator("h1")).to_contain_text("20")
-    shows(tab)
+    shows(tab, MARKUP)
 
 
 def test_feedback_becomes_a_diff_that_is_promoted(project, tab):

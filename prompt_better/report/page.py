@@ -29,13 +29,14 @@ def stylesheet() -> str:
     return _asset("theme.css")
 
 
-def page_of(run: Run, packed: bytes | None = None) -> str:
-    """`packed` spares packing the run again."""
+def page_of(run: Run, packed: bytes | None = None, history: str = "") -> str:
+    """`packed` spares packing the run again. `history` is the address of a page that lists it."""
     packed = packed or pack(run)
     style, script = stylesheet() + _asset("report.css"), _asset("report.js")
     guess = run.guess
     return _template().render(
         run=run,
+        history=history,
         policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'",
         style=style,

@@ -73,7 +73,7 @@ def _load(project: Project, reference: str) -> Run:
 
 def _report(run: Run) -> Response:
     return Response(
-        page_of(run).encode(errors="backslashreplace"),
+        page_of(run, history="/runs").encode(errors="backslashreplace"),
         media_type="text/html",
         headers=_REPORT_HEADERS,
     )
