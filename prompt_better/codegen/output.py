@@ -57,13 +57,14 @@ def folder_changes(folder: Path, sources: Sequence[Source]) -> list[Change]:
     for change in changes:
         if change.is_hand_written:
             raise InputError(f"{change.path} was not generated. Move it, or rename the prompt.")
-    kept = [change.path for change in changes if change.state != "missing"]
+    # By inode, since a disk that ignores case may spell a name otherwise.
+    kept = {change.path.stat().st_ino for change in changes if change.state != "missing"}
     return changes + [
         Change(path, "orphaned")
         for path in sorted(folder.glob(f"*{sources[0].suffix}"))
         if path.is_file()
+        and path.stat().st_ino not in kept
         and NOTICE in _read(path).partition("\n")[0]
-        and not any(map(path.samefile, kept))
     ]
 
 

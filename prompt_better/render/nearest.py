@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,12 +68,22 @@ class NearestIndex:
         """The mix of neighbours that best rebuilds the input, so that look-alikes share a vote."""
         held = np.concatenate([self._terms_of[index] for index in neighbours])
         rows = np.repeat(np.arange(len(neighbours)), self._lengths[neighbours])
-        ids, columns = np.unique(held, return_inverse=True)
-        vectors = np.zeros((len(neighbours), len(ids)))
+        # A term of one neighbour alone adds only to the diagonal, which is known.
+        is_common = np.bincount(held) > 1
+        rows, held = rows[is_common[held]], held[is_common[held]]
+        columns = np.cumsum(is_common)[held] - 1
+        vectors = np.zeros((len(neighbours), np.count_nonzero(is_common)))
         vectors[rows, columns] = np.sqrt(self._idf[held]) / self._norms[neighbours][rows]
-        gram = vectors @ vectors.T + RIDGE * np.eye(len(neighbours))
+        gram = vectors @ vectors.T
+        np.fill_diagonal(gram, 1 + RIDGE)
         weights: Floats = np.linalg.solve(gram, shared / (self._norms[neighbours] * mass**0.5))
         return weights
+
+
+@lru_cache(maxsize=2)
+def index_of(keys: tuple[str, ...], facets: tuple[tuple[str, ...], ...]) -> NearestIndex:
+    """The candidates of a search share one pool, so they share its index."""
+    return NearestIndex(keys, facets)
 
 
 def _best_first(indices: Indices, scores: Floats) -> Indices:

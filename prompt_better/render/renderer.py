@@ -66,9 +66,9 @@ class Renderer:
 
     @cached_property
     def index(self) -> NearestIndex:
-        from prompt_better.render.nearest import NearestIndex  # NumPy is slow to import.
+        from prompt_better.render.nearest import index_of  # NumPy is slow to import.
 
-        return NearestIndex([demo.key for demo in self.pool], self.facets)
+        return index_of(tuple(demo.key for demo in self.pool), tuple(map(tuple, self.facets)))
 
     def render_demo(self, demo: Demo) -> RenderedDemo:
         inputs = self.spec.read_inputs(demo.inputs)

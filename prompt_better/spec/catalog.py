@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from prompt_better.errors import InputError, PromptNotFoundError
-from prompt_better.files import did_you_mean, stamp
+from prompt_better.files import did_you_mean, read_text, stamp
 from prompt_better.spec.formats import load_spec
 from prompt_better.spec.model import PromptSpec
 from prompt_better.spec.paths import (
@@ -80,6 +80,15 @@ class Catalog:
             return self._version(key, version)
         self._by_name[reference] = path = self._named(reference)
         return path
+
+    def spelling_out(self, name: str) -> list[PromptSpec]:
+        """The prompts of this name, found without parsing the files that do not hold it."""
+        found = []
+        for path in self.paths().values():
+            with suppress(InputError):
+                if name in read_text(path) and (spec := self.load(path)).name == name:
+                    found.append(spec)
+        return found
 
     def versions(self, key: str) -> dict[str, Path]:
         """Of the prompts with this whole id or name, or named by its last part in its folder."""

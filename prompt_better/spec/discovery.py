@@ -94,10 +94,10 @@ def select_prompts(
         spec = load_spec(Path(name), root_for(Path(name), prompts_dir))
         return [spec], _WithOthers(spec, prompts_dir)
     catalog = Catalog(prompts_dir)
-    if name and name != ALL and (path := catalog.paths().get(name)):
-        spec = catalog.load(path)
-        if name == spec.name or "." in name:  # Otherwise it may be the name of another prompt.
-            return [spec], _WithOthers(spec, prompts_dir)
+    if name and name != ALL:
+        path = catalog.paths().get(name) if "." in name else None
+        if len(found := [catalog.load(path)] if path else catalog.spelling_out(name)) == 1:
+            return found, _WithOthers(found[0], prompts_dir)
     specs = load_prompt_specs(prompts_dir, strict=name in (None, ALL))
     if name in (None, ALL):
         if not specs:
