@@ -1,6 +1,7 @@
 """Measure, test and run prompts for small on-device language models."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -9,20 +10,7 @@ if TYPE_CHECKING:
 
 def __getattr__(name: str) -> Any:
     """The names of `api`, on first use, so that a command imports only what it needs."""
-    if name == "author":  # Apart, since an app that only runs prompts should not load it.
-        return import_module("prompt_better.author")
-    if name == "__all__" or name[0].isupper() or name in _FUNCTIONS:
-        return getattr(import_module("prompt_better.api"), name)
-    raise AttributeError(f"module 'prompt_better' has no attribute '{name}'")
-
-
-_FUNCTIONS = (
-    "drain",
-    "dropped_events",
-    "lint_prompt",
-    "load_prompt",
-    "loads_prompt",
-    "register_assertion",
-    "run_tests",
-    "save_prompt",
-)
+    is_private = name.startswith("_") and name != "__all__"
+    if is_private or find_spec(f"{__name__}.{name}"):  # The import system loads submodules.
+        raise AttributeError(f"module 'prompt_better' has no attribute '{name}'")
+    return getattr(import_module("prompt_better.api"), name)

@@ -111,7 +111,7 @@ GOOD = '{"id": "a", "inputs": {"text": "x"}, "reference_output": {"label": "dog"
         ("c.jsonl", "[1]", ["line 1", "JSON object"]),
         ("c.jsonl", "\n", ["no labelled cases"]),
         ("c.jsonl", b"\xff\xfe", ["UTF-8"]),
-        ("c.csv", "text,animal\nx,dog", ['no column is named "label"']),
+        ("c.csv", "text,animal\nx,dog", ['no column is named "label"', "It has: text, animal"]),
         ("c.csv", "text,label\na, b,dog", ["line 2", "more cells"]),
         ("c.csv", "text,label\nx,", ["line 2", '"label" is empty']),
         ("c.csv", 'text,label\n"x,dog\ny,cat', ["quotes"]),

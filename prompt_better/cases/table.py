@@ -44,8 +44,9 @@ class Table:
             if found:
                 self._columns[part, name] = found[0]
             elif is_required or name in renamed:
+                hint = did_you_mean(title, header) or f" It has: {', '.join(header):.200}."
                 raise InputError(
-                    f'{place}: no column is named "{title}".{did_you_mean(title, header)} '
+                    f'{place}: no column is named "{title}".{hint} '
                     f"Rename one, or map it with --column {name}=COLUMN."
                 )
 

@@ -14,6 +14,7 @@ import typer
 
 from prompt_better.cli import (
     author,
+    changing,
     compare,
     doctor,
     generate,
@@ -34,35 +35,37 @@ app = typer.Typer(
 )
 
 _GROUPS = {
-    "Start": (*author.COMMANDS, *ui.COMMANDS),
-    "Measure and improve": (
+    "Start": (author.init, author.create, author.synthesize, author.generate_golden_truth, ui.ui),
+    "Measure": (
         measure.run,
         measure.evaluate,
-        measure.optimize,
-        *compare.COMMANDS,
+        testing.run_tests,
+        compare.compare,
+        compare.runs,
         doctor.doctor,
     ),
+    "Improve": (measure.optimize, changing.update, changing.improve),
     "Ship": (generate.generate,),
-    "Look without a model": (
-        inspect.render,
+    "Check and inspect, with no model": (
         review.validate,
         review.lint,
+        inspect.render,
+        review.list_files,
         review.info,
         review.diff,
         review.cost,
         review.convert,
-        inspect.list_prompts,
         inspect.preview_schema,
         inspect.schemas,
     ),
 }
+_NAMES = {"run_tests": "test", "list_files": "list"}
 for _title, _commands in _GROUPS.items():
     for _command in _commands:
-        app.command(rich_help_panel=_title)(_command)
-app.command("test", rich_help_panel="Measure and improve")(testing.run_tests)
-app.command("list", rich_help_panel="Look without a model")(review.list_files)
-# Other names for commands above, which existing scripts use.
+        app.command(_NAMES.get(_command.__name__), rich_help_panel=_title)(_command)
+# Other forms of commands above, which existing scripts use.
 app.command("evaluate-spec", hidden=True)(review.validate)
+app.command(hidden=True)(inspect.list_prompts)
 app.command(hidden=True)(review.watch)
 app.command(
     "test-prompts",

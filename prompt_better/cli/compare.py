@@ -71,6 +71,3 @@ def runs(as_json: AsJson = False, **flags: Any) -> None:
         show(show_history(found))
     else:
         print_text("There are no runs yet. Each evaluate, optimize and compare stores one.")
-
-
-COMMANDS: tuple[options.Command, ...] = (compare, runs)

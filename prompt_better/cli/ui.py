@@ -48,6 +48,3 @@ def ui(
     if open_browser:  # A text browser would not return until it is closed.
         threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
     server.run()
-
-
-COMMANDS: tuple[options.Command, ...] = (ui,)

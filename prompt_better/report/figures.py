@@ -12,8 +12,8 @@ def share(value: float) -> str:
     return f"{min(max(value, 0.001), 0.999) if 0 < value < 1 else value:.1%}"
 
 
-def span(interval: tuple[float, float], sign: str = "") -> str:
-    return f"{interval[0]:{sign}.0%} to {interval[1]:{sign}.0%}"
+def span(interval: tuple[float, float]) -> str:
+    return f"{interval[0]:.0%} to {interval[1]:.0%}"
 
 
 def points(difference: float) -> str:

@@ -12,7 +12,7 @@ from prompt_better.evaluate.record import average
 from prompt_better.optimize.record import OptimizeReport, Plan
 from prompt_better.report.build import STOPS
 from prompt_better.report.evaluation import problem_lines
-from prompt_better.report.figures import span
+from prompt_better.report.figures import points, points_span, span
 from prompt_better.report.live import show_race
 from prompt_better.report.text import line, table, usage_lines
 
@@ -68,8 +68,8 @@ def show_optimization(report: OptimizeReport) -> Iterator[RenderableType]:
     yield ""
     yield line(f"Verdict: {report.verdict}", _VERDICT_STYLES[report.verdict])
     if change := report.comparison:
-        interval = span(change.interval, "+")
-        yield line(f"{change.difference:+.1%} in {report.measure} (95% interval {interval}).")
+        gain, interval = points(change.difference), points_span(change.interval)
+        yield line(f"{gain} points in {report.measure} (95% interval {interval}).")
     yield line(report.summary)
 
 
