@@ -102,3 +102,24 @@ def teacher_saying(text):
         return {name: 1 if name == "score" else text for name in schema["properties"]}
 
     return script
+
+
+def any_answer(body):
+    """Whatever fits the schema: the first label, and the same words for each text."""
+    schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
+    return _fitting(schema, schema) if schema else "Some text."
+
+
+def _fitting(schema, root):
+    if "$ref" in schema:
+        return _fitting(root["$defs"][schema["$ref"].rpartition("/")[2]], root)
+    if "anyOf" in schema:
+        return _fitting(schema["anyOf"][0], root)
+    if "enum" in schema:
+        return schema["enum"][0]
+    kind = schema["type"] if isinstance(schema["type"], str) else schema["type"][0]
+    if kind == "object":
+        return {name: _fitting(part, root) for name, part in schema["properties"].items()}
+    if kind == "array":
+        return [_fitting(schema["items"], root) for _ in range(schema.get("minItems", 1))]
+    return {"boolean": False, "integer": 1, "number": 1}.get(kind, "Plain words.")
