@@ -194,6 +194,14 @@ def test_a_repair_cannot_close_a_text_below_the_tests(project):
     assert "turns a table into text" in refused(project, "validate", "--fix", "--allow-untested")
 
 
+def test_the_first_edit_is_bound_to_the_likely_line_and_later_ones_are_not(project):
+    teacher = set_up(project, WORKING.replace("required", "requird"), repair=edit("", ""))
+    refused(project, "validate", "--fix")
+    first, second, _ = (body["response_format"]["json_schema"] for body in teacher.requests)
+    assert first["schema"]["properties"]["old"]["enum"] == ["requird = true"]
+    assert "[metadata]" in second["schema"]["properties"]["old"]["enum"]
+
+
 def test_a_repaired_file_has_to_pass_tests(project):
     set_up(project, TOML.replace("required", "requird"), repair=edit("requird", "required"))
     assert "0 of 1 tests pass" in refused(project, "validate", "--fix")

@@ -19,13 +19,17 @@ from prompt_better.author.safeguards import check_repair
 from prompt_better.author.teacher import (
     RETRY_TEMPERATURE,
     TRIES,
+    Schema,
     Teacher,
+    closed,
     open_teachers,
+    text_of_at_most,
     with_models,
 )
 from prompt_better.errors import InputError
 from prompt_better.files import read_text
 from prompt_better.progress import SILENT, Progress
+from prompt_better.render.guide import mentions
 from prompt_better.review.validate import check_spec
 from prompt_better.runtime.providers import judge_of
 from prompt_better.settings import OptimizationConfig
@@ -36,7 +40,7 @@ from prompt_better.spec.formats.any_format import checked_format
 from prompt_better.spec.paths import format_of, suites_of
 
 MOST_EDITS = 8
-_WHOLE, _LINES_AROUND = 4000, 6
+_WHOLE, _LINES_AROUND, _LINE_GROWTH = 4000, 6, 200
 
 
 def propose_repair(
@@ -101,14 +105,19 @@ class _Mender:
         return None
 
     def _edited(self, teacher: Teacher, text: str, problem: str, misses: int) -> str:
-        inputs = {"text": _around(text, problem), "problem": problem}
+        shown = _around(text, problem)
+        inputs = {"text": shown, "problem": problem}
         temperature = RETRY_TEMPERATURE if misses else 0
-        answer = teacher.ask("repair", inputs, misses, temperature=temperature)
+        likely = [] if misses else _suspects(shown, problem)
+        schema = _line_edit(likely or shown.splitlines())
+        answer = teacher.ask("repair", inputs, misses, schema=schema, temperature=temperature)
         if (edit := answer.value) is None:
             raise InputError(f"the teacher's reply is unusable: {answer.problem}")
-        if not edit.old or text.count(edit.old) != 1:
-            raise InputError("it does not name exactly one place in the file")
-        edited = text.replace(edit.old, edit.new)
+        line = re.search(rf"^[ \t]*({re.escape(edit.old)})\s*$", text, re.MULTILINE)
+        if not edit.old or not (line or text.count(edit.old) == 1):
+            raise InputError("it does not name one place in the file")
+        start = line.start(1) if line else text.index(edit.old)
+        edited = text[:start] + edit.new + text[start + len(edit.old) :]
         check_repair(format_of(self._path), text, edited, problem)
         return edited
 
@@ -122,6 +131,22 @@ class _Mender:
     def _refuse(self, name: str, reason: str) -> None:
         self.refused.append(Attempt(name=name, problems=[reason.rstrip(".")]))
         self._progress.stage(event_for(self.refused[-1]))
+
+
+def _line_edit(lines: list[str]) -> Schema | None:
+    """A small teacher corrects a line while it copies it, unless it has to pick one."""
+    choices = list(dict.fromkeys(line for line in lines if line.strip()))
+    if not 0 < sum(map(len, choices)) <= _WHOLE:
+        return None
+    longest = max(map(len, choices))
+    return closed({"old": {"enum": choices}, "new": text_of_at_most(longest + _LINE_GROWTH)})
+
+
+def _suspects(text: str, problem: str) -> list[str]:
+    """Lines with an open quote, or else with a word that the error quotes."""
+    lines, words = text.splitlines(), re.findall(r"""["'](\w+)["']""", problem)
+    unclosed = [line for line in lines if line.count('"') % 2 and '"""' not in line]
+    return unclosed or [line for line in lines if any(mentions(line, word) for word in words)]
 
 
 def _around(text: str, problem: str) -> str:

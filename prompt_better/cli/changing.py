@@ -115,7 +115,8 @@ def repair(path: Path, flags: options.Flags, *, allow_untested: bool) -> bool:
     try:
         with progress() as view:
             proposal = author.propose_repair(config, path, view, model=model)
-        complain("\n".join(proposal_lines(proposal)))
+        if proposal.attempts[-1].gate:  # Refused edits have been shown as progress.
+            complain("\n".join(proposal_lines(proposal)))
         backup = author.promote(proposal, allow_untested=allow_untested)
     except InputError as error:  # The other files may still be mended.
         complain(f"Not fixed: {error}")
