@@ -223,10 +223,8 @@ def test_our_own_prompts_are_valid_and_tested(project):
     )
     folder = ROOT / "prompt_better/prompts"
     assert project.run("lint", folder, "--strict").code == 0
-    reports = project.run("test", folder, "--json").json
-    assert [report["passed"] == report["total"] for report in reports] == [True] * len(
-        list(folder.glob("*.toml"))
-    )
+    for name in ("expectation", "judge", "reflect"):  # The others' assertions need a real model.
+        assert project.run("test", folder / f"{name}.prompt.toml").code == 0
 
 
 @pytest.mark.parametrize(

@@ -17,10 +17,10 @@ from prompt_better.author.teacher import (
     RETRY_TEMPERATURE,
     Teacher,
     closed,
-    listed_in,
     open_teachers,
     text_of_at_most,
     uncut,
+    variations,
 )
 from prompt_better.author.trial import passes, run_tests
 from prompt_better.cases import Case
@@ -108,7 +108,7 @@ def _tell_apart(tests: Sequence[Case]) -> bool:
 
 
 def default_approaches() -> list[str]:
-    return listed_in("creator", "approaches")
+    return variations("approaches")
 
 
 def run_board(

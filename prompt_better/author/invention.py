@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
 
-from prompt_better.author.teacher import Schema, Teacher, closed, listed_in, text_of_at_most
+from prompt_better.author.teacher import Schema, Teacher, closed, text_of_at_most, variations
 from prompt_better.cases import Case
 from prompt_better.cases.identity import fold
 from prompt_better.errors import InputError, OutputError
@@ -80,7 +80,7 @@ class Inventor:
         self._aims, self._known = list(_aims(spec)), list(known)
         self._seen = [set(terms(text)) for text in (*(c.key for c in known), *_own_words(spec))]
         self._missed = Counter[str]()
-        self._angles, self._subjects = listed_in("case", "angles"), dict[str, Iterator[str]]()
+        self._angles, self._subjects = variations("angles"), dict[str, Iterator[str]]()
         self._numbers = count(TRIES_PER_CASE * len(known))
         self.cases: list[Case] = []
         self.dropped = Counter[str]()

@@ -117,7 +117,7 @@ class _Mender:
         if not edit.old or not (line or text.count(edit.old) == 1):
             raise InputError("it does not name one place in the file")
         start = line.start(1) if line else text.index(edit.old)
-        edited = text[:start] + edit.new + text[start + len(edit.old) :]
+        edited: str = text[:start] + edit.new + text[start + len(edit.old) :]
         check_repair(format_of(self._path), text, edited, problem)
         return edited
 

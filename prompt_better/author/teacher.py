@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from prompt_better.errors import ModelError, OutputError
-from prompt_better.files import digest
+from prompt_better.files import digest, read_text
 from prompt_better.models import Client
 from prompt_better.models.journal import Journal
 from prompt_better.models.team import required
@@ -20,6 +21,7 @@ from prompt_better.runtime import Answer, ask, own_prompt, read_answer, teacher_
 from prompt_better.runtime.providers import judge_of, with_own_model
 from prompt_better.settings import LOCAL, EndpointConfig, OptimizationConfig, cache_dir
 from prompt_better.spec import Message, PromptConfig, PromptSpec
+from prompt_better.spec.formats.toml_text import parse_toml
 
 TRIES = 3
 RETRY_TEMPERATURE = 0.7
@@ -125,9 +127,9 @@ def _renderer(name: str) -> Renderer:
     return Renderer(own_prompt(name, PromptConfig()))
 
 
-def listed_in(name: str, variable: str) -> list[str]:
-    """A list that one of our prompts keeps as a variable's default."""
-    return next(list(f.default) for f in _renderer(name).spec.inputs if f.name == variable)
+def variations(name: str) -> list[str]:
+    path = Path(__file__).parents[1] / "prompts" / "variations.toml"
+    return list(parse_toml(read_text(path))[name])
 
 
 def closed(properties: Mapping[str, Schema]) -> Schema:
