@@ -1,6 +1,7 @@
 """From the hooks' log to a promoted prompt."""
 
 import json
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,6 +41,22 @@ def run_the_app(*texts, content=True):
         with suppress(ModelError):
             prompt.run({"text": text})
     assert drain(10)
+
+
+def test_git_picks_up_no_users_text_from_the_results(project):
+    set_up(project)
+    run_the_app(DOGS[0])
+    project.run("improve", "--log", "runs.jsonl")
+    project.write("private.json", [case(DOGS[0], "dog")])
+    for _ in range(2):
+        project.run("evaluate", "--dataset", "private.json")
+    subprocess.run(["git", "init", "--quiet"], check=True)
+
+    listing = ["git", "ls-files", "--others", "--exclude-standard", PROPOSED.parent]
+    seen = {Path(name).name for name in subprocess.check_output(listing, text=True).split()}
+
+    assert PROPOSED.exists()
+    assert seen == {".gitignore", "baseline-report.json", "report.md"}
 
 
 def test_the_whole_loop(project):

@@ -10,6 +10,7 @@ from prompt_better.author.proposal import Attempt, Proposal
 from prompt_better.author.rewriting import Rewriter
 from prompt_better.author.teacher import TRIES, open_teachers, with_models
 from prompt_better.cases import results_folder
+from prompt_better.cases.dataset import prepare_results
 from prompt_better.errors import InputError
 from prompt_better.files import digest, read_text, write_record
 from prompt_better.models import context_window
@@ -66,6 +67,7 @@ def propose_improvement(
     passed = [number for number, attempt in enumerate(proposal.attempts) if not attempt.problems]
     # A tie goes to the earlier, and wording costs the device less than demos do.
     proposal.chosen = max(passed, key=lambda n: _merit(proposal.attempts[n]), default=None)
+    prepare_results(record.parent)
     write_record(record, proposal)
     return proposal
 

@@ -13,6 +13,7 @@ from prompt_better.author.casebook import add_cases, as_lines, cases_of, file_fo
 from prompt_better.author.failures import LOW_SCORE, Failure, read_failures
 from prompt_better.author.teacher import open_teachers, with_models
 from prompt_better.cases import Case, results_folder
+from prompt_better.cases.dataset import prepare_results
 from prompt_better.cases.readers import json_lines
 from prompt_better.errors import placed
 from prompt_better.evaluate.compare import rightness
@@ -73,7 +74,7 @@ def propose_cases(
     labels = _labels(config, spec, new[:most], progress)
     cases = [_proposed(spec, *pair) for pair in zip(new, labels, strict=False)]
     if cases:
-        file.parent.mkdir(parents=True, exist_ok=True)
+        prepare_results(file.parent)
         file.touch(0o600)  # Like the log, it holds users' text.
         add_cases(file, _by_group(cases))
     return Triage(file=file, cases=_by_group([*waiting, *cases]), left_out=failures.left_out)

@@ -11,10 +11,19 @@ from prompt_better.cases.case import Case
 from prompt_better.cases.columnar import HUB, read_columnar
 from prompt_better.cases.spelling import Respell, respeller
 from prompt_better.errors import InputError
+from prompt_better.files import write_text
 from prompt_better.progress import SILENT, Progress
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.paths import PROMPT_JSON, beside, origin, results_of
 
+_PRIVATE_RESULTS = """\
+# These hold whole cases or your users' text.
+*.html
+*.previous.*
+history/
+improvement.json
+proposed-cases.jsonl
+"""
 _LAYOUTS = ("dataset", "dataset.jsonl", "dataset.csv", "dataset.tsv", "dataset.parquet")
 
 
@@ -25,6 +34,12 @@ def prompt_folder(spec: PromptSpec) -> Path:
 
 def results_folder(spec: PromptSpec) -> Path:
     return results_of(_file(spec))
+
+
+def prepare_results(folder: Path) -> None:
+    """Before anything is written there. A `.gitignore` that is there already is the user's."""
+    if not (ignore := folder / ".gitignore").exists():
+        write_text(ignore, _PRIVATE_RESULTS)
 
 
 def _file(spec: PromptSpec) -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from prompt_better.cases import results_folder
 from prompt_better.errors import InputError
-from prompt_better.files import write_bytes, write_text
+from prompt_better.files import write_bytes
 from prompt_better.report.archive import read_run, read_summary
 from prompt_better.report.run import Run, RunSummary
 from prompt_better.spec.discovery import select_prompt
@@ -43,8 +43,6 @@ def load_run(results: Path, run_id: str) -> Run:
 def store_run(results: Path, run_id: str, packed: bytes) -> None:
     """Adds a run, and lets the oldest go."""
     folder = results / HISTORY
-    if not folder.exists():
-        write_text(folder / ".gitignore", "*\n")
     write_bytes(added := folder / (run_id + SUFFIX), packed)
     total = 0
     for count, path in enumerate(_files(results), start=1):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from prompt_better.cases.dataset import prepare_results
 from prompt_better.evaluate import Evaluation, evaluate_prompt
 from prompt_better.evaluate.record import Measurement
 from prompt_better.evaluate.task import PAGE, Task
@@ -63,6 +64,7 @@ def optimize_and_report(
 def publish(run: Run, page: Path, *, is_new: bool = True) -> None:
     """Writes the page and the summary beside it. A new run also joins that folder's history."""
     packed = pack(run)
+    prepare_results(page.parent)
     if is_new:
         store_run(page.parent, run.summary.id, packed)
     write_text(page, page_of(run, packed))
