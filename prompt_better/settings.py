@@ -108,11 +108,11 @@ class Endpoint(Documented):
     @property
     def is_remote(self) -> bool:
         """Whether calls leave this machine, and so may cost money."""
-        return not (self.is_embedded or self.is_apple or all(map(_is_loopback, self.urls)))
+        hosts = (urlsplit(url).hostname or "" for url in self.urls)
+        return not (self.is_embedded or self.is_apple or all(map(is_loopback, hosts)))
 
 
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
+def is_loopback(host: str) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -133,6 +133,18 @@ class EndpointConfig(Endpoint):
         if not (key.isascii() and key.strip().isprintable()):
             raise ValueError("holds a character that no key has; copy it again")
         return key.strip()
+
+    def with_model(self, model: str, url: str = "") -> EndpointConfig:
+        """Another model, by default at this endpoint. The key never follows it elsewhere."""
+        keys = {name: getattr(self, name) for name in self.model_fields_set} | {"model": model}
+        if not model.startswith(LOCAL):
+            keys.pop("ray", None)
+        if url or model.startswith(LOCAL) or model == APPLE:
+            keys["base_url"] = url
+        other = validated(EndpointConfig, keys, f'The model "{model}"')
+        if other.base_url == self.base_url:
+            return other
+        return other.model_copy(update={"api_key": "", "provider": "", "headers": {}})
 
     def key_variable(self, role: str) -> str:
         return f"{self.provider or PREFIX + role}_API_KEY".upper()

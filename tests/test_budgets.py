@@ -80,7 +80,7 @@ def test_only_a_remote_endpoint_needs_a_yes(project, monkeypatch, is_remote, fla
     project.prompt(cases=pets.cases())
     url = project.serve(pets.truth).url
     if is_remote:  # The test's own server stands in, so that no other host is ever asked.
-        monkeypatch.setattr("prompt_better.settings._is_loopback", lambda url: False)
+        monkeypatch.setattr("prompt_better.settings.is_loopback", lambda host: False)
     questions = []
     monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
     monkeypatch.setattr("typer.confirm", lambda text, **_: questions.append(text))

@@ -32,6 +32,13 @@ def test_the_draft_that_does_best_on_the_student_is_saved_with_its_tests(project
     assert "case" not in steps[steps.index("creator") :]
 
 
+def test_an_output_never_takes_the_name_of_an_input(project):
+    twin = authors.ANALYSIS["outputs"][0] | {"name": "text"}
+    teacher = serve(project, requirements=authors.ANALYSIS | {"outputs": [twin]}, case="unusable")
+    project.run(*CREATE)
+    assert "whose new_text is" in question(asked(teacher, "case")[0])
+
+
 def test_a_failing_prompt_exits_1_and_its_answers_never_become_expectations(project):
     serve(project, student=lambda body: {"label": "cat"})
     outcome = project.run(*CREATE)

@@ -160,6 +160,13 @@ def test_apply_keeps_a_backup_and_all_that_it_did_not_change(project):
     assert project.report("optimize", "--seed", 5)["evalset_ids"] == report["evalset_ids"]
 
 
+def test_apply_says_that_the_prompts_tests_have_not_run(project):
+    project.prompt(cases=pets.cases())
+    project.write("prompts/Pets/prompt.evals.yaml", "- {name: a, assert: [is_json: true]}")
+    project.serve(pets.needs_demos)
+    assert "tests were not part" in project.report("optimize", "--apply")["notes"][-1]
+
+
 def test_apply_leaves_a_file_that_was_edited_meanwhile(project):
     project.prompt(cases=pets.cases())
 

@@ -121,7 +121,7 @@ def test_nothing_that_is_sent_names_code_or_a_file_to_load(project, web):  # noq
 def test_a_remote_search_needs_a_yes(project, web, monkeypatch):  # noqa: F811
     project.prompt(cases=pets.cases(12))
     student = project.serve(pets.truth)
-    monkeypatch.setattr("prompt_better.settings._is_loopback", lambda url: False)
+    monkeypatch.setattr("prompt_better.settings.is_loopback", lambda host: False)
     assert (
         f"Spend this on {student.url}" in web.post("/optimize/plan", data={"prompt": "Pets"}).text
     )

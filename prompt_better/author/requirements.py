@@ -86,11 +86,13 @@ def _requirements(brief: Brief, analysis: Analysis) -> Requirements:
     inputs = [
         PromptFieldSpec(name=_identifier(i.name), desc=i.description) for i in analysis.inputs
     ]
+    taken = {field.name for field in inputs}
+    outputs = map(_output, _without_twins(analysis.outputs))
     return Requirements(
         name=label(_identifier(analysis.name)).replace(" ", ""),
         goal=brief.goal.strip(),
         inputs=inputs,
-        outputs=list(map(_output, _without_twins(analysis.outputs))),
+        outputs=[o.replace(name=f"new_{o.name}") if o.name in taken else o for o in outputs],
         rules=_distinct([*brief.constraints.splitlines(), *analysis.rules]),
     )
 

@@ -19,7 +19,7 @@ from prompt_better.progress import Progress
 from prompt_better.render import Renderer
 from prompt_better.runtime import Answer, ask, own_prompt, read_answer, teacher_sampling
 from prompt_better.runtime.providers import judge_of, with_own_model
-from prompt_better.settings import LOCAL, EndpointConfig, OptimizationConfig, cache_dir
+from prompt_better.settings import OptimizationConfig, cache_dir
 from prompt_better.spec import Message, PromptConfig, PromptSpec
 from prompt_better.spec.formats.toml_text import parse_toml
 
@@ -93,7 +93,7 @@ def open_teachers(
 
         @cache
         def connect(model: str) -> Teacher:
-            endpoint = required(_with_model(usual, model), "teacher")
+            endpoint = required(usual.with_model(model), "teacher")
             client = Client(
                 endpoint, "teacher", journal=journal, cache=config.cache, progress=progress
             )
@@ -115,11 +115,6 @@ def with_models(
     if not (model or config.student.provider):
         return config
     return config.model_copy(update={"teacher": judge_of(config, model)})
-
-
-def _with_model(endpoint: EndpointConfig, model: str) -> EndpointConfig:
-    address = "" if model.startswith(LOCAL) else endpoint.base_url
-    return endpoint.model_copy(update={"model": model, "base_url": address})
 
 
 @cache

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from prompt_better.cli import changing, options
+from prompt_better.cli import options
 from prompt_better.cli.options import AsJson, Force, panel, with_flags
 
 _BRIEF = panel(
@@ -146,13 +146,3 @@ def generate_golden_truth(
     for path in paths:
         print_text(f"Wrote {path}")
     print_text("Check: the teacher can be wrong." if paths else "Every case has its label.")
-
-
-COMMANDS: tuple[options.Command, ...] = (
-    init,
-    create,
-    synthesize,
-    generate_golden_truth,
-    changing.update,
-    changing.improve,
-)

@@ -37,6 +37,7 @@ from prompt_better.render import Renderer
 from prompt_better.render.request import tokens_of
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import PromptSpec, save_spec
+from prompt_better.spec.paths import suites_of
 
 DSPY_STATE = "dspy.json"
 SPLIT = "split.json"
@@ -247,6 +248,8 @@ class Job:
             report.backup_file = str(back_up(path))
             save_spec(winner, path)
             report.applied = True
+            if winner.tests or suites_of(path):
+                report.notes.append("The prompt's tests were not part of this. Run them again.")
             return
         report.notes.append(f"Not applied: {reason}.")
 

@@ -14,7 +14,7 @@ from prompt_better.evaluate.job import measure
 from prompt_better.evaluate.loop import grading_rule
 from prompt_better.evaluate.record import Measurement
 from prompt_better.evaluate.task import Task
-from prompt_better.files import first_repeat, validated
+from prompt_better.files import first_repeat
 from prompt_better.models import open_models
 from prompt_better.models.team import required
 from prompt_better.progress import Progress
@@ -99,17 +99,9 @@ def _rival(task: Task, config: OptimizationConfig, name: str) -> PromptSpec:
 def _student(own: EndpointConfig, given: str) -> EndpointConfig:
     """`NAME` is at the student's own endpoint, and `NAME@URL` elsewhere, with no key."""
     model, *url = _BEFORE_URL.split(given, maxsplit=1)
-    keys = {name: getattr(own, name) for name in own.model_fields_set} | {"model": model}
-    is_here = model.startswith(LOCAL) or model == APPLE
-    if not model.startswith(LOCAL):
-        keys.pop("ray", None)
-    if url or is_here:
-        keys["base_url"] = "".join(url)
-    student = validated(EndpointConfig, keys, f"--model {model}")
-    if not student.is_configured or (url and is_here):
+    student = own.with_model(model, *url)
+    if not student.is_configured or (url and (student.is_embedded or student.is_apple)):
         raise InputError(f"--model {model}: write NAME@URL, {LOCAL}REPOSITORY or {APPLE}")
-    if student.base_url != own.base_url:
-        return student.model_copy(update={"api_key": "", "provider": "", "headers": {}})
     return student
 
 

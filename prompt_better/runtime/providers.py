@@ -62,7 +62,7 @@ def judge_of(config: OptimizationConfig, model: str | None = None) -> EndpointCo
     endpoint = config.teacher or config.student
     if config.teacher is None and endpoint.provider == OPENROUTER:
         return _endpoint(OPENROUTER, endpoint, model or "", endpoint.api_key)
-    return endpoint.model_copy(update={"model": model}) if model else endpoint
+    return endpoint.with_model(model) if model else endpoint
 
 
 def _endpoint(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +14,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from prompt_better.errors import InputError
-from prompt_better.settings import PREFIX
+from prompt_better.settings import PREFIX, is_loopback
 
 TOKEN_VARIABLE = f"{PREFIX}UI_TOKEN"
 MAX_REQUEST_BYTES = 32 << 20
@@ -42,27 +43,22 @@ class Access:
             raise InputError(
                 f"{TOKEN_VARIABLE} is easy to guess. Use at least {_SHORTEST_TOKEN} characters."
             )
-        return cls(host, token or (None if _is_loopback(host) else secrets.token_urlsafe(24)))
+        return cls(host, token or (None if is_loopback(host) else secrets.token_urlsafe(24)))
 
     def knows(self, name: str) -> bool:
         """Another name may be one that a site has pointed at this machine, to read our pages."""
-        if _is_loopback(name) or _is_loopback(self.host):
-            return _is_loopback(name)
-        return name == self.host.lower() or _address(name) is not None
+        if is_loopback(name) or is_loopback(self.host):
+            return is_loopback(name)
+        return name == self.host.lower() or _is_address(name)
 
     def accepts(self, token: str) -> bool:
         return self.token is None or secrets.compare_digest(token.encode(), self.token.encode())
 
 
-def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(name)
-    except ValueError:
-        return None
-
-
-def _is_loopback(name: str) -> bool:
-    return name == "localhost" or bool((address := _address(name)) and address.is_loopback)
+def _is_address(name: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(name) is not None
+    return False
 
 
 class Guard:
