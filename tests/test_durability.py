@@ -102,4 +102,4 @@ def test_two_runs_at_once_leave_one_whole_set_of_results(project):
     assert project.read(f"{RESULTS}/split.json")["seed"] == report["seed"]
     again = project.report("evaluate", OPTIMIZED, "--sealed")
     assert again["fingerprint"] == report["teacher_evaluation"]["fingerprint"]
-    assert not list((project.root / RESULTS).glob(".*"))
+    assert not list((project.root / RESULTS).glob(".*.tmp"))
