@@ -34,7 +34,9 @@ def test_the_draft_that_does_best_on_the_student_is_saved_with_its_tests(project
 
 def test_an_output_never_takes_the_name_of_an_input(project):
     twin = authors.ANALYSIS["outputs"][0] | {"name": "text"}
-    teacher = serve(project, requirements=authors.ANALYSIS | {"outputs": [twin]}, case="unusable")
+    echo = twin | {"description": "A note.", "type": "text"}
+    analysis = authors.ANALYSIS | {"outputs": [twin, echo]}
+    teacher = serve(project, requirements=analysis, case="unusable")
     project.run(*CREATE)
     assert "whose new_text is" in question(asked(teacher, "case")[0])
 

@@ -108,7 +108,7 @@ BROKEN = {
     "user message, line 1: No filter named 'shout'": YAML.replace("text }}", "text | shout }}"),
     '"gone.j2" is not found': YAML.replace("{{ text }}", "{% include 'gone.j2' %}"),
     "not text. Put it in quotes": YAML.replace("dog, cat", "yes, no"),
-    '"$ref"': YAML.replace("label: {type", "label: {$ref: 'http://127.0.0.1:9/x', type"),
+    '"$ref"': YAML.replace("label: {type", "label: {$ref: 'elsewhere.json', type"),
     "JSON Schema is wrong": YAML.replace("label: {type", "label: {maxLength: many, type"),
     "expand without bound": YAML
     + "a0: &a0 [x, x]\n"

@@ -86,13 +86,11 @@ def _requirements(brief: Brief, analysis: Analysis) -> Requirements:
     inputs = [
         PromptFieldSpec(name=_identifier(i.name), desc=i.description) for i in analysis.inputs
     ]
-    taken = {field.name for field in inputs}
-    outputs = map(_output, _without_twins(analysis.outputs))
     return Requirements(
         name=label(_identifier(analysis.name)).replace(" ", ""),
         goal=brief.goal.strip(),
         inputs=inputs,
-        outputs=[o.replace(name=f"new_{o.name}") if o.name in taken else o for o in outputs],
+        outputs=_apart_from(inputs, list(map(_output, _without_twins(analysis.outputs)))),
         rules=_distinct([*brief.constraints.splitlines(), *analysis.rules]),
     )
 
@@ -100,6 +98,15 @@ def _requirements(brief: Brief, analysis: Analysis) -> Requirements:
 def _without_twins(outputs: Iterable[WantedOutput]) -> Iterable[WantedOutput]:
     """A small teacher gives the same output again under another name."""
     return {(o.description or o.name, o.type, *o.labels): o for o in outputs}.values()
+
+
+def _apart_from(
+    inputs: list[PromptFieldSpec], outputs: list[PromptFieldSpec]
+) -> list[PromptFieldSpec]:
+    """An output that repeats an input is dropped, and one that only shares its name is renamed."""
+    taken = {field.name: field.desc for field in inputs}
+    kept = [field for field in outputs if taken.get(field.name) != field.desc] or outputs
+    return [f.replace(name=f"new_{f.name}") if f.name in taken else f for f in kept]
 
 
 def _output(wanted: WantedOutput) -> PromptFieldSpec:
