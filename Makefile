@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS ?= local,dev,ui,documents
-PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadgroup
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadgroup $(PYTEST_FLAGS)
 READY := .venv/ready-$(EXTRAS)
 
 .PHONY: demo test quick check generated constraints
