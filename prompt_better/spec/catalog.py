@@ -140,6 +140,8 @@ class Catalog:
         return versions[version]
 
     def _named(self, name: str) -> Path:
+        if len(found := self.spelling_out(name)) == 1 and found[0].source_path:
+            return found[0].source_path
         specs = {p: spec for p in self.paths().values() if (spec := self._if_valid(p))}
         matches = [path for path, spec in specs.items() if spec.name == name]
         matches = matches or [p for p, s in specs.items() if _as_attribute(s.name) == name]
