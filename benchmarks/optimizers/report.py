@@ -54,7 +54,7 @@ def score_table(runs: Runs) -> str:
         cells = [_with_interval(scores[task]) if task in scores else "not run" for task in tasks]
         mean = f"{fmean(map(fmean, scores.values())):.3f}" if len(scores) == len(tasks) else ""
         rows.append([contender, str(min(map(len, by_task.values()))), *cells, mean])
-    return markdown(["Contender", "Seeds", *tasks, "Mean"], rows)
+    return markdown(["Contender", "Fewest seeds", *tasks, "Mean"], rows)
 
 
 def _with_interval(scores: list[float]) -> str:
@@ -64,7 +64,7 @@ def _with_interval(scores: list[float]) -> str:
 
 def cost_table(runs: Runs) -> str:
     header = ["Contender", "Task", "Seeds", "Student calls", "Computed tokens", "Student s"]
-    header += ["Teacher s", "Winner (first seed)", "Its prompt tokens", "Its s a call"]
+    header += ["Teacher s", "Winner (first seed)", "Its prompt tokens", "Its CPU s a call"]
     rows = [
         [
             *(contender, task, str(len(seeds))),
@@ -86,10 +86,12 @@ def cost_table(runs: Runs) -> str:
 def time_table(runs: Runs) -> str:
     theirs, rows = runs.get("miprov2", {}), []
     for contender, by_task in runs.items():
-        if contender.startswith("ours") and theirs and by_task.keys() >= theirs.keys():
-            pairs = [(_seconds(by_task[task]), _seconds(theirs[task])) for task in sorted(theirs)]
-            pairs.append((sum(own for own, _ in pairs), sum(other for _, other in pairs)))
-            rows.append([contender, *(f"{own / other:.2f}" for own, other in pairs)])
+        pairs = {t: (_seconds(by_task[t]), _seconds(theirs[t])) for t in by_task if t in theirs}
+        if contender.startswith("ours") and pairs:
+            shares = {task: f"{own / other:.2f}" for task, (own, other) in pairs.items()}
+            own, other = map(sum, zip(*pairs.values(), strict=True))
+            cells = [shares.get(task, "not run") for task in sorted(theirs)]
+            rows.append([contender, *cells, f"{own / other:.2f}"])
     return markdown(["Share of MIPROv2's student time", *sorted(theirs), "All"], rows)
 
 
