@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -76,14 +76,26 @@ def run_of_contest(task: Task, measured: Sequence[tuple[str, Measurement]]) -> R
     best = max(sides, key=lambda side: side.evaluation.accuracy)
     rows = _rows(task.cases, task.other_cases or task.cases, best)
     with_grades = any(side.grader or side.evaluation.ungraded for side in sides)
+    return run_of_sides(sides, rows, _guess(task), task.notes, with_grades=with_grades)
+
+
+def run_of_sides(
+    sides: list[Side],
+    rows: list[Row],
+    guess: Guess | None,
+    notes: Iterable[str],
+    *,
+    with_grades: bool,
+) -> Run:
+    """A comparison of each later side with the first, whether just measured or stored."""
     measure = pair_up(sides, rows, with_grades=with_grades)
     return Run(
         summary=summary_of("compare", sides, *judge_sides(sides, with_grades=with_grades)),
         sides=sides,
         rows=rows,
         measure=measure,
-        guess=_guess(task),
-        notes=[*task.notes, *caveats(sides), *flattery(sides)],
+        guess=guess,
+        notes=[*notes, *caveats(sides), *flattery(sides)],
     )
 
 

@@ -8,8 +8,8 @@ from statistics import fmean
 
 from prompt_better.errors import InputError
 from prompt_better.evaluate.record import EvaluationResult
-from prompt_better.report.build import caveats, flattery, summary_of
-from prompt_better.report.pairing import judge_sides, key_of, pair_up
+from prompt_better.report.build import run_of_sides
+from prompt_better.report.pairing import key_of
 from prompt_better.report.run import Row, Run, Side
 from prompt_better.spec.values import to_json
 
@@ -32,16 +32,11 @@ def compare_runs(before: Run, after: Run) -> Run:
         )
     ]
     with_grades = bool(old.grader) and old.grader == new.grader and new.has_free_text
-    measure = pair_up(sides, rows, with_grades=with_grades)
-    return Run(
-        summary=summary_of("compare", sides, *judge_sides(sides, with_grades=with_grades)),
-        sides=sides,
-        rows=rows,
-        measure=measure,
-        guess=after.guess if len(rows) == len(after.rows) else None,
-        notes=[*_notes(before, after, len(rows), fields), *caveats(sides), *flattery(sides)],
-        changes=[f"Before is {_name(before)}, and After is {_name(after)}.", *_changes(old, new)],
-    )
+    guess = after.guess if len(rows) == len(after.rows) else None
+    notes = _notes(before, after, len(rows), fields)
+    run = run_of_sides(sides, rows, guess, notes, with_grades=with_grades)
+    run.changes = [f"Before is {_name(before)}, and After is {_name(after)}.", *_changes(old, new)]
+    return run
 
 
 def _pairs(before: Run, after: Run, fields: Sequence[str]) -> list[tuple[int, int]]:
