@@ -106,7 +106,7 @@ def accept_cases(config: OptimizationConfig, *, allow_demos: bool = False) -> li
 
 def _waiting(file: Path) -> dict[str, ProposedCase]:
     lines = json_lines(file) if file.exists() else ()
-    return {place: validated(ProposedCase, data, place) for place, _, data in lines}
+    return {place.text: validated(ProposedCase, data, place.text) for place, data in lines}
 
 
 def _labels(

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from prompt_better.cases.readers import MAX_CASES, MAX_DATASET_BYTES, Found, as_case
+from prompt_better.cases.readers import MAX_CASES, MAX_DATASET_BYTES, Found, Place, as_case
 from prompt_better.cases.table import Table
 from prompt_better.errors import InputError, PromptBetterError, import_extra
 from prompt_better.spec import PromptSpec
@@ -25,7 +25,7 @@ def read_columnar(source: Path, spec: PromptSpec, renamed: Mapping[str, str]) ->
     try:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             dataset = _open(library, source, scratch)
-            yield from _cases(dataset, str(source), spec, renamed)
+            yield from _cases(dataset, source, spec, renamed)
     except PromptBetterError:
         raise
     except Exception as error:  # Arrow, the hub and the library have no common error.
@@ -47,7 +47,7 @@ def _open(library: Any, source: Path, scratch: str) -> Any:
     return library.load_dataset("arrow", data_files=str(source), split="train", cache_dir=scratch)
 
 
-def _check_size(source: Path | str, rows: int, size: int) -> None:
+def _check_size(source: Path, rows: int, size: int) -> None:
     if rows > MAX_CASES or size > MAX_DATASET_BYTES:
         raise InputError(
             f"{source}: {rows:,} rows in {size >> 20} MB are over the limit of {MAX_CASES:,} rows "
@@ -55,13 +55,13 @@ def _check_size(source: Path | str, rows: int, size: int) -> None:
         )
 
 
-def _cases(dataset: Any, source: str, spec: PromptSpec, renamed: Mapping[str, str]) -> Found:
+def _cases(dataset: Any, source: Path, spec: PromptSpec, renamed: Mapping[str, str]) -> Found:
     _check_size(source, len(dataset), dataset.data.nbytes)
     is_table = "reference_output" not in dataset.column_names
-    table = Table(dataset.column_names, spec, renamed, source) if is_table else None
+    table = Table(dataset.column_names, spec, renamed, str(source)) if is_table else None
     for number, row in enumerate(_rows(dataset), start=1):
-        place = f"{source}, row {number}"
-        data = table.case(list(row.values()), place) if table else row
+        place = Place.within(source, "row", number)
+        data = table.case(list(row.values()), place.text) if table else row
         yield place, as_case(to_jsonable_python(data, fallback=str), f"row-{number}", place)
 
 

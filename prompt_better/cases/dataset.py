@@ -60,11 +60,12 @@ def load_cases(
     places: dict[str, str] = {}
     cases = []
     for source in sources:
-        found, point_is_decimal = _read(source, spec, renamed, progress)
+        found, delimiter = read_source(source, spec, renamed, progress)
         pending = deque(found)
+        point_is_decimal = delimiter != readers.WITH_DECIMAL_COMMAS
         respellers = _respellers(spec, [case for _, case in pending], point_is_decimal)
         while pending:  # Each case as written is let go as soon as it has been typed.
-            place, case = pending.popleft()
+            (place, *_), case = pending.popleft()
             if case.prompt_name not in (None, spec.name):
                 continue
             if case.example_id in places:
@@ -149,22 +150,21 @@ def find_sources(spec: PromptSpec, dataset: Path | None, prompts_dir: Path | Non
     )
 
 
-def _read(
+def read_source(
     source: Path, spec: PromptSpec, renamed: Mapping[str, str], progress: Progress
-) -> tuple[readers.Found, bool]:
-    """The cases, and whether 1.234 is less than 2 there. Semicolons come with decimal commas."""
+) -> tuple[readers.Found, str]:
+    """The cases as written, and the separator if the source is a CSV or TSV file."""
     suffix = source.suffix.lower()
     if _is_on_hub_or_saved(source) or suffix in (".parquet", ".arrow"):
-        return read_columnar(source, spec, renamed), True
+        return read_columnar(source, spec, renamed), ""
     if source.is_dir():
-        return readers.read_folder(source.parent, progress), True
+        return readers.read_folder(source.parent, progress), ""
     if suffix in (".jsonl", ".ndjson"):
-        return readers.read_jsonl(source, spec, renamed), True
+        return readers.read_jsonl(source, spec, renamed), ""
     if suffix == ".json":
-        return readers.read_json_list(source, spec, renamed), True
+        return readers.read_json_list(source, spec, renamed), ""
     if suffix in (".csv", ".tsv"):
-        found, delimiter = readers.read_csv(source, spec, renamed)
-        return found, delimiter != ";"
+        return readers.read_csv(source, spec, renamed)
     raise InputError(
         f"{source}: a file of cases ends in .jsonl, .json, .csv, .tsv, .parquet or .arrow."
     )

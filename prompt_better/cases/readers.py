@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from prompt_better.cases.case import Case, GoldenFile, InputFile
 from prompt_better.cases.table import Table, simplified
@@ -16,10 +16,28 @@ from prompt_better.files import parse_json, read_json, read_text, validated
 from prompt_better.progress import Progress
 from prompt_better.spec import PromptSpec
 
-Found = Iterator[tuple[str, Case]]
+
+class Place(NamedTuple):
+    """Where a case is written."""
+
+    text: str
+    """As a message names it."""
+    file: Path
+    """The one with the label."""
+    number: int = 0
+    """The line on which the case ends, or its row."""
+
+    @classmethod
+    def within(cls, file: Path, unit: str, number: int) -> Place:
+        return cls(f"{file}, {unit} {number}", file, number)
+
+
+Found = Iterator[tuple[Place, Case]]
 
 MAX_CASES = 250_000
 MAX_DATASET_BYTES = 256 << 20
+# Where a comma marks decimals, spreadsheets separate their cells with this.
+WITH_DECIMAL_COMMAS = ";"
 _DELIMITERS = ",\t;|"
 _NESTED_KEYS = ("inputs", "reference_output")
 _LINES_ABOVE_HEADER = 20
@@ -36,7 +54,7 @@ def read_folder(folder: Path, progress: Progress) -> Found:
         given = validated(InputFile, read_json(inputs[name]), inputs[name])
         golden = validated(GoldenFile, read_json(goldens[name]), goldens[name])
         yield (
-            f"{inputs[name]} or {goldens[name]}",
+            Place(f"{inputs[name]} or {goldens[name]}", goldens[name]),
             Case(
                 example_id=given.example_id or inputs[name].stem,
                 inputs=given.inputs,
@@ -54,7 +72,7 @@ def json_files(folder: Path) -> list[Path]:
 
 
 def read_jsonl(path: Path, spec: PromptSpec | None, renamed: Mapping[str, str]) -> Found:
-    return _read_records(json_lines(path), spec, renamed)
+    return _read_records(json_lines(path), "line", spec, renamed)
 
 
 def read_json_list(path: Path, spec: PromptSpec, renamed: Mapping[str, str]) -> Found:
@@ -62,18 +80,18 @@ def read_json_list(path: Path, spec: PromptSpec, renamed: Mapping[str, str]) -> 
     if not isinstance(document, list):
         raise InputError(f"{path}: should be a list of cases. For one per line, name it .jsonl.")
     check_count(path, len(document))
-    records = ((f"{path}, case {n}", f"case-{n}", data) for n, data in enumerate(document, start=1))
-    return _read_records(records, spec, renamed)
+    records = ((Place.within(path, "case", n), data) for n, data in enumerate(document, start=1))
+    return _read_records(records, "case", spec, renamed)
 
 
-def json_lines(path: Path) -> Iterator[tuple[str, str, Any]]:
+def json_lines(path: Path) -> Iterator[tuple[Place, Any]]:
     # Not splitlines(): JSON strings may hold U+2028 and the like.
     text = _dataset_text(path)
     check_count(path, sum(1 for _ in re.finditer(r"\S.*", text)))
     for number, line in enumerate(_text_lines(text), start=1):
         if line.strip():
-            place = f"{path}, line {number}"
-            yield place, f"line-{number}", parse_json(line.rstrip("\n"), place)
+            place = Place.within(path, "line", number)
+            yield place, parse_json(line.rstrip("\n"), place.text)
 
 
 def check_count(source: Path | str, count: int) -> None:
@@ -90,22 +108,25 @@ def _text_lines(text: str) -> Iterator[str]:
 
 
 def _read_records(
-    records: Iterable[tuple[str, str, Any]], spec: PromptSpec | None, renamed: Mapping[str, str]
+    records: Iterable[tuple[Place, Any]],
+    unit: str,
+    spec: PromptSpec | None,
+    renamed: Mapping[str, str],
 ) -> Found:
     """Each record is a case, or a flat row with a key for each input and output."""
     tables: dict[tuple[str, ...], Table] = {}
-    for place, default_id, data in records:
+    for place, data in records:
         if spec and isinstance(data, dict) and data.keys().isdisjoint(_NESTED_KEYS):
             if (header := tuple(data)) not in tables:
-                tables[header] = Table(header, spec, renamed, place)
-            data = tables[header].case(list(data.values()), place)
-        yield place, as_case(data, default_id, place)
+                tables[header] = Table(header, spec, renamed, place.text)
+            data = tables[header].case(list(data.values()), place.text)
+        yield place, as_case(data, f"{unit}-{place.number}", place)
 
 
-def as_case(data: Any, default_id: str, place: str) -> Case:
+def as_case(data: Any, default_id: str, place: Place) -> Case:
     if isinstance(data, dict) and data.get("id") in (None, ""):
         data["id"] = default_id
-    return validated(Case, data, place)
+    return validated(Case, data, place.text)
 
 
 def read_csv(path: Path, spec: PromptSpec, renamed: Mapping[str, str]) -> tuple[Found, str]:
@@ -127,13 +148,13 @@ def read_csv(path: Path, spec: PromptSpec, renamed: Mapping[str, str]) -> tuple[
             table = Table(header, spec, renamed, f"{path}, line {max(rows.line_num, 1)}")
             filled = (row for row in rows if any(map(str.strip, row)) and row != header)
             for number, row in enumerate(filled, start=1):
-                place = f"{path}, line {rows.line_num}"
+                place = Place.within(path, "line", rows.line_num)
                 if any(map(str.strip, row[len(header) :])):
                     raise InputError(
-                        f"{place}: more cells than the header has. "
+                        f"{place.text}: more cells than the header has. "
                         f"Put text that holds {delimiter!r} in double quotes."
                     )
-                yield place, as_case(table.case(row, place), f"row-{number}", place)
+                yield place, as_case(table.case(row, place.text), f"row-{number}", place)
         except csv.Error as error:
             raise InputError(f"{path}, line {rows.line_num}: {error}. Check the quotes.") from error
 

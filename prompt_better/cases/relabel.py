@@ -12,10 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from prompt_better.cases import readers
 from prompt_better.cases.case import Case
-from prompt_better.cases.columnar import read_columnar
-from prompt_better.cases.dataset import load_cases
+from prompt_better.cases.dataset import load_cases, read_source
+from prompt_better.cases.readers import WITH_DECIMAL_COMMAS, Place
 from prompt_better.cases.table import simplified
 from prompt_better.errors import InputError, import_extra
 from prompt_better.files import json_document, parse_json
@@ -26,16 +25,6 @@ from prompt_better.spec.values import to_text
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _BY = "labelled_by"
-
-
-@dataclass(frozen=True)
-class Place:
-    """Where a label is written."""
-
-    file: Path
-    number: int = 0
-    """The line on which the case ends, or its row in a Parquet file."""
-    delimiter: str = ","
 
 
 @dataclass(frozen=True)
@@ -54,24 +43,15 @@ class Labels:
                 return case
         raise InputError(f'{self.spec.name} has no case with the id "{case_id}".')
 
-    def place(self, case_id: str) -> Place:
-        for source in self.sources:
-            found, delimiter = self._read(source)
-            for place, case in found:
-                if case.example_id != case_id or case.prompt_name not in (None, self.spec.name):
-                    continue
-                if source.is_dir():
-                    golden = source.parent / "golden-truth"
-                    return Place(golden / place.rpartition(f" or {golden}")[2][1:])
-                return Place(source, int(place.rpartition(" ")[2]), delimiter)
-        raise InputError(f'{self.spec.name} has no case with the id "{case_id}".')
+    def file_of(self, case_id: str) -> Path:
+        return self._find(case_id)[0].file
 
     def correct(self, case_id: str, values: Mapping[str, Any], seen: str) -> Path:
         """Change some outputs, if the file is still the version `seen`.
 
         A person now vouches for the label, so it is no longer marked as a model's.
         """
-        place = self.place(case_id)
+        place, delimiter = self._find(case_id)
         file = Snapshot.take(place.file, seen)
         old = self.case(case_id).reference_output
         new = self.spec.read_reference(old | dict(values))
@@ -81,22 +61,22 @@ class Labels:
             golden = self._corrected(parse_json(file.text, file.path), changes)
             content = file.encoded(json_document(golden))
         else:
-            edit = {".jsonl": self._in_jsonl, ".parquet": self._in_parquet}.get(
-                suffix, self._in_csv
-            )
-            content = edit(file, place, changes)
+            if delimiter:
+                content = self._in_csv(file, place, changes, delimiter)
+            else:
+                edit = self._in_parquet if suffix == ".parquet" else self._in_jsonl
+                content = edit(file, place, changes)
             self._check(file.path, content, case_id, new)
         file.replace(content)
         return file.path
 
-    def _read(self, source: Path) -> tuple[readers.Found, str]:
-        if source.is_dir():
-            return readers.read_folder(source.parent, SILENT), ""
-        if source.suffix == ".jsonl":
-            return readers.read_jsonl(source, self.spec, self.columns), ""
-        if source.suffix == ".parquet":
-            return read_columnar(source, self.spec, self.columns), ""
-        return readers.read_csv(source, self.spec, self.columns)
+    def _find(self, case_id: str) -> tuple[Place, str]:
+        for source in self.sources:
+            found, delimiter = read_source(source, self.spec, self.columns, SILENT)
+            for place, case in found:
+                if case.example_id == case_id and case.prompt_name in (None, self.spec.name):
+                    return place, delimiter
+        raise InputError(f'{self.spec.name} has no case with the id "{case_id}".')
 
     def _column(self, header: Sequence[str], name: str) -> str | None:
         title = self.columns.get(name, name)
@@ -123,9 +103,11 @@ class Labels:
         lines[place.number - 1] = written + _ending(line)
         return file.encoded("".join(lines))
 
-    def _in_csv(self, file: Snapshot, place: Place, changes: Mapping[str, Any]) -> bytes:
+    def _in_csv(
+        self, file: Snapshot, place: Place, changes: Mapping[str, Any], delimiter: str
+    ) -> bytes:
         lines = _LINE.findall(file.text)
-        rows = csv.reader(lines, delimiter=place.delimiter, skipinitialspace=True)
+        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         names = [field.name for field in self.spec.scored_outputs]
         header = next(row for row in rows if all(self._column(row, name) for name in names))
         start = rows.line_num
@@ -135,13 +117,13 @@ class Labels:
                 break
             start = rows.line_num
         before = dict(zip(header, row, strict=False))
-        cells = {name: _cell(value, place.delimiter) for name, value in changes.items()}
+        cells = {name: _cell(value, delimiter) for name, value in changes.items()}
         after = self._corrected(dict(before), cells)
         for title, cell in before.items():
             if after.get(title, "") != cell:
                 row[header.index(title)] = after.get(title, "")
         written = io.StringIO()
-        csv.writer(written, delimiter=place.delimiter).writerow(row)
+        csv.writer(written, delimiter=delimiter).writerow(row)
         ending = _ending(lines[place.number - 1])
         lines[start : place.number] = [written.getvalue().removesuffix("\r\n") + ending]
         return file.encoded("".join(lines))
@@ -185,6 +167,6 @@ def _ending(line: str) -> str:
 
 
 def _cell(value: Any, delimiter: str) -> str:
-    if isinstance(value, float) and delimiter == ";":  # Semicolons come with decimal commas.
+    if isinstance(value, float) and delimiter == WITH_DECIMAL_COMMAS:
         return to_text(value).replace(".", ",")
     return "" if value is None else to_text(value)

@@ -36,7 +36,7 @@ def listing(site: Here, entry: Chosen, q: str = "", page: int = 1, saved: str = 
 
 @router.get("/prompts/{key:path}/case")
 def show(site: Here, entry: Chosen, id: str, q: str = "") -> Response:
-    file = site.project.labels(entry).place(id).file
+    file = site.project.labels(entry).file_of(id)
     seen = Snapshot.take(file)  # Before the case is read, so that a change in between is noticed.
     case = site.project.labels(entry).case(id)
     return site.page("prompt_case", entry=entry, case=case, file=seen, q=q)
