@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from difflib import unified_diff
@@ -20,6 +19,7 @@ from prompt_better.settings import cache_dir
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.formats import dumps_spec
 from prompt_better.spec.paths import suites_of
+from prompt_better.spec.snapshot import Snapshot
 
 _LAST_NUMBER = re.compile(r"\d+(?=\D*\Z)")
 
@@ -73,9 +73,8 @@ class Proposal(BaseModel):
     @property
     def stale(self) -> list[Path]:
         """The files that have changed since."""
-        files = [*self.read, *suites_of(self.path)]
-        now = hashes(filter(Path.is_file, files))
-        return [path for path in files if now.get(path) != self.read.get(path)]
+        now = hashes([*self.read, *suites_of(self.path)])
+        return [path for path, version in now.items() if version != self.read.get(path)]
 
 
 def promote(proposal: Proposal, *, allow_untested: bool = False) -> Path:
@@ -97,7 +96,7 @@ def promote(proposal: Proposal, *, allow_untested: bool = False) -> Path:
 
 
 def hashes(files: Iterable[Path]) -> dict[Path, str]:
-    return {file.absolute(): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+    return {file.absolute(): Snapshot.take(file).version for file in files}
 
 
 def diff_of(path: Path, before: str, after: str) -> str:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from prompt_better.errors import InputError, placed
 from prompt_better.files import back_up
-from prompt_better.spec.checks import Check
+from prompt_better.spec.checks import Check, PromptTest
 from prompt_better.spec.formats import entries
 from prompt_better.spec.formats.any_format import loads_spec
 from prompt_better.spec.formats.toml_text import parse_toml
@@ -17,14 +15,6 @@ from prompt_better.spec.paths import SUITE_ENDINGS, beside, format_of, suites_of
 from prompt_better.spec.snapshot import Snapshot
 
 EMBEDDED_KINDS = ("output", "judge")
-
-
-@dataclass(frozen=True)
-class WrittenTest:
-    name: str
-    inputs: dict[str, Any]
-    checks: list[Check]
-    skip: bool = False
 
 
 def files_of_tests(prompt: Path) -> list[Path]:
@@ -46,7 +36,7 @@ class TestFile:
         self._entries = entries.entries(document, self._key)
         self.tests = [self._read(entry) for entry in self._entries]
 
-    def save(self, index: int | None, test: WrittenTest) -> None:
+    def save(self, index: int | None, test: PromptTest) -> None:
         """Replace the test at `index`, or with None add one."""
         if not test.checks:
             raise InputError("A test with no check cannot fail. Add one.")
@@ -69,16 +59,16 @@ class TestFile:
             loads_spec(text, "toml", self.file.path)
         self.file.replace(self.file.encoded(text))
 
-    def _read(self, entry: entries.Entry) -> WrittenTest:
+    def _read(self, entry: entries.Entry) -> PromptTest:
         if self.is_embedded:
             expected = entry["expected_output"]
             check = Check("judge" if isinstance(expected, str) else "output", expected)
-            return WrittenTest(entry.get("name", ""), entry["variable"], [check])
+            return PromptTest(entry.get("name", ""), entry["variable"], [check])
         checks = [Check(*pair) for group in entry.get("assert") or () for pair in group.items()]
         inputs = entry.get("inputs") or {}
-        return WrittenTest(str(entry["name"]), inputs, checks, entry.get("skip", False))
+        return PromptTest(str(entry["name"]), inputs, checks, entry.get("skip", False))
 
-    def _embedded(self, old: entries.Entry, test: WrittenTest) -> entries.Entry:
+    def _embedded(self, old: entries.Entry, test: PromptTest) -> entries.Entry:
         (kind, expected), *others = test.checks
         if others or kind not in EMBEDDED_KINDS or isinstance(expected, str) != (kind == "judge"):
             raise InputError(
@@ -87,9 +77,9 @@ class TestFile:
             )
         return old | {"name": test.name, "variable": test.inputs, "expected_output": expected}
 
-    def _in_suite(self, old: entries.Entry, test: WrittenTest) -> entries.Entry:
+    def _in_suite(self, old: entries.Entry, test: PromptTest) -> entries.Entry:
         """What did not change keeps its spelling."""
-        was = self._read(old) if old else WrittenTest("", {}, [])
+        was = self._read(old) if old else PromptTest("", {}, [])
         parts = {
             "name": (was.name, test.name),
             "inputs": (was.inputs, test.inputs),

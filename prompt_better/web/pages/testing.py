@@ -14,9 +14,9 @@ from prompt_better.evaluate.assertions import ASSERTIONS, read_expected
 from prompt_better.evaluate.suite import tests_of
 from prompt_better.evaluate.verdicts import verdicts
 from prompt_better.files import reworded
-from prompt_better.spec.checks import Check
+from prompt_better.spec.checks import Check, PromptTest
 from prompt_better.spec.snapshot import Snapshot
-from prompt_better.spec.written_tests import EMBEDDED_KINDS, TestFile, WrittenTest, files_of_tests
+from prompt_better.spec.written_tests import EMBEDDED_KINDS, TestFile, files_of_tests
 from prompt_better.web import work
 from prompt_better.web.forms import Form, Posted, as_text, as_value
 from prompt_better.web.project import Entry
@@ -63,7 +63,7 @@ def edit(
     kinds = EMBEDDED_KINDS if opened.is_embedded else tuple(ASSERTIONS)
     if opened.is_embedded and not (entry.spec.contract and entry.spec.contract.model):
         kinds = ("judge",)
-    test = WrittenTest("", {}, [Check(kinds[0], None)]) if index is None else opened.tests[index]
+    test = PromptTest("", {}, [Check(kinds[0], None)]) if index is None else opened.tests[index]
     checks = [Check(k, judge if judge and k == "judge" else value) for k, value in test.checks]
     return site.page(
         "prompt_test",
@@ -82,7 +82,7 @@ def save(entry: Chosen, form: Posted, file: int = -1, index: int | None = None) 
     if form["remove"] and index is not None:
         opened.remove(index)
     else:
-        old = WrittenTest("", {}, []) if index is None else opened.tests[index]
+        old = PromptTest("", {}, []) if index is None else opened.tests[index]
         opened.save(index, _edited(entry, old, form))
     return go(prompt_link(entry.key, "tests"))
 
@@ -106,7 +106,7 @@ def _opened(entry: Entry, file: int, index: int | None, seen: str | None = None)
     raise PromptNotFoundError(f"{entry.spec.name} has no such test.")
 
 
-def _edited(entry: Entry, old: WrittenTest, form: Form) -> WrittenTest:
+def _edited(entry: Entry, old: PromptTest, form: Form) -> PromptTest:
     values = form.values(entry.spec.inputs, old.inputs)
     inputs = {n: v for n, v in values.items() if v is not None or old.inputs.get(n, "") is None}
     entry.spec.read_inputs(inputs)
@@ -115,7 +115,7 @@ def _edited(entry: Entry, old: WrittenTest, form: Form) -> WrittenTest:
         untouched.get((kind, text)) or Check(kind, _expected(kind, text))
         for kind, text in zip(form.all("kind"), form.all("expected"), strict=False)
     ]
-    return WrittenTest(form.needed("name", "the test a name"), inputs, checks, bool(form["skip"]))
+    return PromptTest(form.needed("name", "the test a name"), inputs, checks, bool(form["skip"]))
 
 
 def _expected(kind: str, text: str) -> Any:
