@@ -1,12 +1,15 @@
 import json
+from contextlib import nullcontext
 from itertools import count
 
 import pytest
 
 from benchmarks.optimizers import ablation, ours, peers
+from benchmarks.optimizers.__main__ import main
 from benchmarks.optimizers.contender import Arena
 from benchmarks.optimizers.proxy import metered
-from benchmarks.optimizers.server import Upstream
+from benchmarks.optimizers.results import STUDENT, read_results
+from benchmarks.optimizers.server import Server, Upstream
 from benchmarks.optimizers.task import Task, score
 from tests import pets
 from tests.scripted import Raw, completion, teacher_saying
@@ -60,3 +63,24 @@ def test_the_ablation_takes_away_one_lever_at_a_time(project, tmp_path):
     assert scores["The favourite"] == scores["No vote"] == [1] * 10
     assert scores["No nearest demos: 20 fixed"] == [0] * 10
     assert "No fixed demos: 4 nearest" not in scores
+
+
+def test_a_greater_effort_replays_a_lesser_ones_calls_and_still_pays_for_them(
+    project, tmp_path, monkeypatch
+):
+    project.write("tasks/pets/prompt.json", pets.SPEC)
+    project.write("tasks/pets/train.jsonl", "\n".join(map(json.dumps, pets.cases(24))))
+    project.write("tasks/pets/test.jsonl", "\n".join(map(json.dumps, pets.cases(30)[24:])))
+    student, teacher = project.serve(pets.needs_demos), project.serve(teacher_saying("Think."))
+
+    def serving(_, name):
+        url = (student if name == STUDENT else teacher).url.removesuffix("/v1")
+        return nullcontext(Upstream(url, "key", count().__next__))
+
+    monkeypatch.setattr(Server, "serving", serving)
+    main(project.root / "tasks", ["ours", "ours-medium"], results=tmp_path / "results")
+    light, medium = read_results(tmp_path / "results")
+
+    assert medium.search.seconds == medium.search.calls > light.search.calls
+    assert len(student.requests) < medium.search.calls + medium.test.calls + light.search.calls
+    assert light.scores == medium.scores == [1] * 6

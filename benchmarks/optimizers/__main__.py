@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import shutil
+from dataclasses import astuple
 from functools import partial
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -32,6 +33,8 @@ CONTENDERS: dict[str, Contender] = {
     "miprov2": peers.miprov2,
     "gepa": peers.gepa,
 }
+# A greater effort repeats much of a lesser one's race, which need not be computed twice.
+_SHARES_TAPE_WITH = {"ours-medium": "ours", "ours-heavy": "ours"}
 Repeatable = Annotated[list[str] | None, typer.Option(help="Repeat it for several. Default: all.")]
 
 
@@ -61,20 +64,22 @@ def main(
 def _run(
     task: Task, contender: str, seed: int, student: str, teacher: str, server: Server
 ) -> Result:
-    run = digest([task.name, contender, seed, student, teacher, server.name])
-    scratch = cache_dir() / "benchmark" / run[:12]
-    scratch.mkdir(parents=True, exist_ok=True)
+    tapes = cache_dir() / "benchmark" / digest([task.name, student, teacher, *astuple(server)])[:12]
+    tapes.mkdir(parents=True, exist_ok=True)
+    run = f"{_SHARES_TAPE_WITH.get(contender, contender)}-{seed}"
     with (
+        TemporaryDirectory() as scratch,
         server.serving(student) as student_server,
         server.serving(teacher) as teacher_server,
-        metered(student_server, scratch / "student.jsonl") as student_meter,
-        metered(teacher_server, scratch / "teacher.jsonl") as teacher_meter,
+        metered(student_server, tapes / f"{run}-student.jsonl") as student_meter,
+        metered(teacher_server, tapes / f"{run}-teacher.jsonl") as teacher_meter,
     ):
-        arena = Arena(task, seed, student_meter.url, teacher_meter.url, scratch)
+        arena = Arena(task, seed, student_meter.url, teacher_meter.url, Path(scratch))
         winner = CONTENDERS[contender](arena)
         search = student_meter.take()
+        student_meter.load(tapes / "scoring.jsonl")  # Runs often end with the same winner.
         answers = zip(task.rows("test"), winner.answer_test_cases(), strict=True)
-        result = Result(
+        return Result(
             student=student,
             server=server.name,
             task=task.name,
@@ -86,8 +91,6 @@ def _run(
             test=student_meter.take(),
             scores=[round(score(row["reference_output"], output), 3) for row, output in answers],
         )
-    shutil.rmtree(scratch)
-    return result
 
 
 if __name__ == "__main__":

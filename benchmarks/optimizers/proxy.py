@@ -1,4 +1,4 @@
-"""Counts what a contender asks of a model, and replays it when a run is resumed."""
+"""Counts what a contender asks of a model, and replays what is on tape at its recorded cost."""
 
 from __future__ import annotations
 
@@ -30,10 +30,15 @@ class Meter:
     url = ""
 
     def __init__(self, upstream: Upstream, tape: Path) -> None:
-        self._upstream, self._tape, self._cost = upstream, tape, Cost()
+        self._upstream, self._cost = upstream, Cost()
         self._lock = threading.Lock()
-        self._recorded: dict[str, deque[dict[str, Any]]] = defaultdict(deque)
         self._http = httpx2.Client(timeout=None, trust_env=False)
+        self.load(tape)
+
+    def load(self, tape: Path) -> None:
+        """Replay from this tape from now on, and record on it."""
+        self._tape = tape
+        self._recorded: dict[str, deque[dict[str, Any]]] = defaultdict(deque)
         for line in tape.read_bytes().splitlines() if tape.exists() else []:
             with suppress(ValueError):  # A line that a kill cut short.
                 entry = json.loads(line)
