@@ -50,6 +50,7 @@ def test_a_contender_is_metered_and_resumes_for_free(project, tmp_path, contende
 
     assert answers == [case["reference_output"] for case in pets.cases(30)[24:]]
     assert (cost.calls, cost.computed_tokens, cost.seconds) == (calls, 5 * calls, calls)
+    assert cost.longest_call == 12
     assert (compete(), len(model.requests)) == ((answers, cost), calls)
 
 

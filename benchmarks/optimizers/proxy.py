@@ -24,6 +24,8 @@ class Cost(BaseModel):
     computed_tokens: int = 0
     """Prompt tokens that missed the prefix cache, and reply tokens."""
     seconds: float = 0.0
+    longest_call: int | None = None
+    """In tokens, with its reply."""
 
 
 class Meter:
@@ -54,10 +56,12 @@ class Meter:
         with self._lock:
             entry = self._recorded[key].popleft() if self._recorded[key] else self._ask(key, body)
             usage = entry["reply"].get("usage", {})
+            tokens = usage.get("total_tokens", 0)
             cached = usage.get("prompt_tokens_details", {}).get("cached_tokens", 0)
             self._cost.calls += 1
             self._cost.prompt_tokens += usage.get("prompt_tokens", 0)
-            self._cost.computed_tokens += usage.get("total_tokens", 0) - cached
+            self._cost.computed_tokens += tokens - cached
+            self._cost.longest_call = max(self._cost.longest_call or 0, tokens)
             self._cost.seconds += entry["seconds"]
         return entry
 
