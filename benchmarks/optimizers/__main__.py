@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import astuple
-from functools import partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,8 +10,8 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.optimizers import baseline, ours, peers
-from benchmarks.optimizers.contender import Arena, Contender
+from benchmarks.optimizers.contender import Arena
+from benchmarks.optimizers.lineup import CONTENDERS
 from benchmarks.optimizers.proxy import metered
 from benchmarks.optimizers.results import RESULTS, STUDENT, Result, append_result, read_results
 from benchmarks.optimizers.server import Server, ServerCommand, Threads
@@ -20,19 +19,6 @@ from benchmarks.optimizers.task import Task, score
 from prompt_better.files import digest
 from prompt_better.settings import cache_dir
 
-CONTENDERS: dict[str, Contender] = {
-    "copy": baseline.copy_nearest,
-    "draft": ours.first_draft,
-    "ours": ours.optimized,
-    "ours-20-calls": partial(ours.optimized, flags=("--max-calls", "20")),
-    "ours-30-cases": partial(ours.optimized, cases=30),
-    "ours-medium": partial(ours.optimized, flags=("--auto", "medium")),
-    "ours-heavy": partial(ours.optimized, flags=("--auto", "heavy")),
-    "labeled": peers.labeled_few_shot,
-    "knn": peers.knn_few_shot,
-    "miprov2": peers.miprov2,
-    "gepa": peers.gepa,
-}
 # A greater effort repeats much of a lesser one's race, which need not be computed twice.
 _SHARES_TAPE_WITH = {"ours-medium": "ours", "ours-heavy": "ours"}
 Repeatable = Annotated[list[str] | None, typer.Option(help="Repeat it for several. Default: all.")]

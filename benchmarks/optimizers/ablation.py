@@ -26,7 +26,8 @@ from prompt_better.optimize.problem import Problem
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import Demos, PromptSpec, load_spec, save_spec
 
-CASES = 100
+# Extraction is slower to ask, and its partial credit varies less than right or wrong.
+LABEL_CASES, OTHER_CASES = 100, 60
 FAVOURITE = "The favourite"
 _ROOM = 3000
 
@@ -46,7 +47,8 @@ def variants(task: Task) -> tuple[dict[str, PromptSpec], list[Row]]:
         "No `enum` or `quoted` added": full.replace(outputs=draft.outputs),
     }
     differing = {name: s for name, s in others.items() if s.fingerprint != full.fingerprint}
-    asked = problem.distinct[: min(CASES, len(demos) - 20)]
+    count = LABEL_CASES if all(field.is_choice for field in full.outputs) else OTHER_CASES
+    asked = problem.distinct[: min(count, len(demos) - 20)]
     rows = [{"inputs": c.inputs, "reference_output": c.reference_output} for c in asked]
     return {FAVOURITE: full} | differing, rows
 

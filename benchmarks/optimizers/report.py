@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import sub
 from pathlib import Path
 from statistics import fmean, stdev
 
 from benchmarks.optimizers.ablation import FAVOURITE
+from benchmarks.optimizers.lineup import CONTENDERS
 from benchmarks.optimizers.results import (
     ABLATION,
     RESULTS,
@@ -30,7 +32,12 @@ def by_contender_and_task(results: Iterable[Result]) -> Runs:
     for result in results:
         suffix = "" if result.student == STUDENT else f" on {result.student.rpartition('/')[2]}"
         runs[result.contender + suffix][result.task].append(result)
-    return runs
+    return dict(sorted(runs.items(), key=lambda pair: _rank(pair[0])))
+
+
+def _rank(contender: str) -> tuple[bool, int]:
+    name, _, student = contender.partition(" on ")
+    return bool(student), list(CONTENDERS).index(name)
 
 
 def timed_alike(results: Sequence[Result]) -> list[Result]:
@@ -62,23 +69,45 @@ def _with_interval(scores: list[float]) -> str:
     return f"{fmean(scores):.2f} ({low:.2f}-{high:.2f})"
 
 
+def difference_table(runs: Runs) -> str:
+    """Each contender less `ours`, case by case. Our own variants meet it at the same seeds."""
+    rows = []
+    for contender, by_task in runs.items():
+        changes = []
+        for task, seeds in by_task.items():
+            ours = runs["ours"][task]
+            if contender.startswith("ours"):
+                ours = [run for run in ours if run.seed in {other.seed for other in seeds}]
+            changes += map(sub, case_scores(seeds), case_scores(ours))
+        if contender != "ours":
+            rows.append([contender, str(len(by_task)), _change(changes, digits=3)])
+    return markdown(["Contender", "Tasks", "Its score less that of `ours`"], rows)
+
+
+def _change(changes: Sequence[float], digits: int = 2) -> str:
+    margin = 1.96 * stdev(changes) / len(changes) ** 0.5
+    return f"{fmean(changes):+.{digits}f} ± {margin:.{digits}f}"
+
+
 def cost_table(runs: Runs) -> str:
-    header = ["Contender", "Task", "Seeds", "Student calls", "Computed tokens", "Student s"]
-    header += ["Teacher s", "Winner (first seed)", "Its prompt tokens", "Its CPU s a call"]
+    """A row for each run."""
+    header = ["Contender", "Task", "Seed", "Student calls", "Computed tokens", "Student s"]
+    header += ["Teacher s", "Winner", "Its prompt tokens", "Its longest call", "Its CPU s a call"]
     rows = [
         [
-            *(contender, task, str(len(seeds))),
-            f"{fmean(run.search.calls for run in seeds):.0f}",
-            f"{fmean(run.search.computed_tokens for run in seeds):,.0f}",
-            f"{fmean(run.search.seconds for run in seeds):,.0f}",
-            f"{fmean(run.teacher.seconds for run in seeds):,.0f}",
-            seeds[0].winner,
-            f"{fmean(run.test.prompt_tokens / run.test.calls for run in seeds):.0f}",
-            f"{fmean(run.test.seconds / run.test.calls for run in seeds):.2f}",
+            *(contender, task, str(run.seed), str(run.search.calls)),
+            f"{run.search.computed_tokens:,}",
+            f"{run.search.seconds:,.0f}",
+            f"{run.teacher.seconds:,.0f}",
+            run.winner,
+            f"{run.test.prompt_tokens / run.test.calls:,.0f}",
+            f"{run.test.longest_call:,}" if run.test.longest_call else "",
+            f"{run.test.seconds / run.test.calls:.2f}",
         ]
         for contender, by_task in runs.items()
         for task, seeds in sorted(by_task.items())
-        if seeds[0].test.calls
+        for run in seeds
+        if run.test.calls
     ]
     return markdown(header, rows)
 
@@ -105,8 +134,7 @@ def ablation_table(study: Study) -> str:
             return "the same prompt"
         if variant == FAVOURITE:
             return f"{fmean(scores[variant]):.2f}"
-        changes = [new - old for new, old in zip(scores[variant], scores[FAVOURITE], strict=True)]
-        return f"{fmean(changes):+.2f} ± {1.96 * stdev(changes) / len(changes) ** 0.5:.2f}"
+        return _change([*map(sub, scores[variant], scores[FAVOURITE])])
 
     variants = dict.fromkeys(variant for scores in study.values() for variant in scores)
     rows = [[name, *(cell(scores, name) for scores in study.values())] for name in variants]
@@ -125,9 +153,10 @@ def plot(runs: Runs, target: Path) -> None:
             if seeds := by_task.get(task):
                 seconds = [run.search.seconds for run in seeds]
                 scores = [fmean(run.scores) for run in seeds]
-                shape = "o" if contender.startswith("ours") else "s"
+                shape = "o" if contender.startswith("ours") else "s" if any(seconds) else "x"
                 markers[contender] = panel.scatter(seconds, scores, c=f"C{number}", marker=shape)
-        panel.set(title=task, ylim=(0, 1))
+        panel.set_xscale("symlog", linthresh=10, linscale=0.5)
+        panel.set(title=task, ylim=(0, 1), xlim=(-4, None))
         panel.grid(alpha=0.3)
     figure.supxlabel("Student seconds spent optimizing")
     figure.supylabel("Test score")
@@ -137,18 +166,21 @@ def plot(runs: Runs, target: Path) -> None:
 
 def main() -> None:
     results, page = read_results(RESULTS), read_text(PAGE)
-    timed = by_contender_and_task(timed_alike(results))
+    main_study = [result for result in results if result.student == STUDENT]
+    timed = timed_alike(main_study)
+    free = [result for result in main_study if not result.search.calls and result not in timed]
     tables = {
         "scores": score_table(by_contender_and_task(results)),
-        "time": time_table(timed),
-        "costs": cost_table(timed),
+        "differences": difference_table(by_contender_and_task(main_study)),
+        "time": time_table(by_contender_and_task(timed)),
+        "costs": cost_table(by_contender_and_task(timed_alike(results))),
         "ablation": ablation_table(read_ablation(ABLATION)),
     }
     for name, table in tables.items():
         before, _, after = re.split(rf"<!-- /?{name} -->", page)
         page = f"{before}<!-- {name} -->\n{table}\n<!-- /{name} -->{after}"
     write_text(PAGE, page)
-    plot(timed, PAGE.with_name("score-against-time.png"))
+    plot(by_contender_and_task(timed + free), PAGE.with_name("score-against-time.png"))
 
 
 if __name__ == "__main__":
