@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from operator import sub
 from pathlib import Path
 from statistics import fmean, stdev
 
 from benchmarks.optimizers.ablation import FAVOURITE
 from benchmarks.optimizers.lineup import CONTENDERS
+from benchmarks.optimizers.proxy import Cost
 from benchmarks.optimizers.results import (
     ABLATION,
     RESULTS,
@@ -24,6 +26,7 @@ from prompt_better.evaluate.stats import share_interval
 from prompt_better.files import read_text, write_text
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
+_UNITS = {"seconds": "All seconds", "computed_tokens": "All computed tokens", "calls": "All calls"}
 Runs = dict[str, dict[str, list[Result]]]
 
 
@@ -113,19 +116,26 @@ def cost_table(runs: Runs) -> str:
 
 
 def time_table(runs: Runs) -> str:
-    theirs, rows = runs.get("miprov2", {}), []
-    for contender, by_task in runs.items():
-        pairs = {t: (_seconds(by_task[t]), _seconds(theirs[t])) for t in by_task if t in theirs}
-        if contender.startswith("ours") and pairs:
-            shares = {task: f"{own / other:.2f}" for task, (own, other) in pairs.items()}
-            own, other = map(sum, zip(*pairs.values(), strict=True))
-            cells = [shares.get(task, "not run") for task in sorted(theirs)]
-            rows.append([contender, *cells, f"{own / other:.2f}"])
-    return markdown(["Share of MIPROv2's student time", *sorted(theirs), "All"], rows)
+    """A row for each seed of ours that has met MIPROv2 on every task."""
+    theirs = {task: seeds[0].search for task, seeds in sorted(runs.get("miprov2", {}).items())}
+    by_seed: dict[tuple[str, int], dict[str, Cost]] = defaultdict(dict)
+    for contender in ("ours", "ours-20-calls"):
+        for run in chain(*runs.get(contender, {}).values()):
+            by_seed[contender, run.seed][run.task] = run.search
+    rows = [
+        [
+            f"{contender}, seed {seed}",
+            *(f"{own[task].seconds / theirs[task].seconds:.2f}" for task in theirs),
+            *(f"{_total(own, unit) / _total(theirs, unit):.2f}" for unit in _UNITS),
+        ]
+        for (contender, seed), own in by_seed.items()
+        if own.keys() == theirs.keys()
+    ]
+    return markdown(["Share of MIPROv2's", *theirs, *_UNITS.values()], rows)
 
 
-def _seconds(seeds: Sequence[Result]) -> float:
-    return fmean(run.search.seconds for run in seeds)
+def _total(costs: dict[str, Cost], unit: str) -> float:
+    return sum(float(getattr(cost, unit)) for cost in costs.values())
 
 
 def ablation_table(study: Study) -> str:
@@ -156,8 +166,9 @@ def plot(runs: Runs, target: Path) -> None:
                 shape = "o" if contender.startswith("ours") else "s" if any(seconds) else "x"
                 markers[contender] = panel.scatter(seconds, scores, c=f"C{number}", marker=shape)
         panel.set_xscale("symlog", linthresh=10, linscale=0.5)
-        panel.set(title=task, ylim=(0, 1), xlim=(-4, None))
+        panel.set(title=task, ylim=(0, 1))
         panel.grid(alpha=0.3)
+    panels[0].set_xlim(left=-4)
     figure.supxlabel("Student seconds spent optimizing")
     figure.supylabel("Test score")
     figure.legend(markers.values(), markers.keys(), loc="outside right center")
