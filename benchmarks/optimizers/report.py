@@ -76,7 +76,7 @@ def difference_table(runs: Runs) -> str:
     """Each contender less `ours`, case by case. Our own variants meet it at the same seeds."""
     rows = []
     for contender, by_task in runs.items():
-        changes = []
+        changes: list[float] = []
         for task, seeds in by_task.items():
             ours = runs["ours"][task]
             if contender.startswith("ours"):
