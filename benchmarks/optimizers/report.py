@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from operator import sub
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -81,10 +80,14 @@ def difference_table(runs: Runs) -> str:
             ours = runs["ours"][task]
             if contender.startswith("ours"):
                 ours = [run for run in ours if run.seed in {other.seed for other in seeds}]
-            changes += map(sub, case_scores(seeds), case_scores(ours))
+            changes += _paired(case_scores(seeds), case_scores(ours))
         if contender != "ours":
             rows.append([contender, str(len(by_task)), _change(changes, digits=3)])
     return markdown(["Contender", "Tasks", "Its score less that of `ours`"], rows)
+
+
+def _paired(after: Sequence[float], before: Sequence[float]) -> list[float]:
+    return [new - old for new, old in zip(after, before, strict=True)]
 
 
 def _change(changes: Sequence[float], digits: int = 2) -> str:
@@ -144,7 +147,7 @@ def ablation_table(study: Study) -> str:
             return "the same prompt"
         if variant == FAVOURITE:
             return f"{fmean(scores[variant]):.2f}"
-        return _change([*map(sub, scores[variant], scores[FAVOURITE])])
+        return _change(_paired(scores[variant], scores[FAVOURITE]))
 
     variants = dict.fromkeys(variant for scores in study.values() for variant in scores)
     rows = [[name, *(cell(scores, name) for scores in study.values())] for name in variants]
