@@ -14,8 +14,9 @@ from tempfile import TemporaryDirectory
 from benchmarks.cpu import children_seconds
 from prompt_better.cases import load_cases
 from prompt_better.codegen import LANGUAGES
-from prompt_better.files import read_json, write_json
+from prompt_better.files import json_document, read_json
 from prompt_better.spec import load_spec
+from prompt_better.writing import write_file
 
 EXAMPLE = Path(__file__).parents[1] / "example" / "prompts" / "TicketTriage"
 PROMPTS, RUNS = 100, 5
@@ -28,7 +29,7 @@ def _write_prompts(folder: Path, size: int) -> None:
     demos = {"demos": {"nearest": 4, "pool": pool}} if pool else {}
     for number in range(PROMPTS):
         spec = read_json(EXAMPLE / "prompt.json") | {"name": f"Triage{number}"} | demos
-        write_json(folder / str(number) / "prompt.json", spec)
+        write_file(folder / str(number) / "prompt.json", json_document(spec))
 
 
 def _seconds(prompts: Path, language: str) -> float:

@@ -14,8 +14,9 @@ from tempfile import TemporaryDirectory
 from benchmarks.cpu import children_seconds
 from prompt_better.cases import load_cases
 from prompt_better.codegen import generate
-from prompt_better.files import read_json, write_json
+from prompt_better.files import json_document, read_json
 from prompt_better.spec import load_spec
+from prompt_better.writing import write_file
 from tests.swift import toolchain
 
 EXAMPLE = toolchain.ROOT / "example" / "prompts" / "TicketTriage"
@@ -36,7 +37,10 @@ def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
         demos = {"nearest": 8, "vote": 1, "pool": pool}
-        write_json(folder / "prompt.json", read_json(EXAMPLE / "prompt.json") | {"demos": demos})
+        write_file(
+            folder / "prompt.json",
+            json_document(read_json(EXAMPLE / "prompt.json") | {"demos": demos}),
+        )
         (source,) = generate(folder / "prompt.json", folder / "TicketTriage.swift")
         before = children_seconds()
         timer = Path(__file__).with_suffix(".swift")

@@ -76,7 +76,7 @@ __all__ = [
 
 
 def lint_prompt(prompt: Prompt) -> list[Finding]:
-    return lint_spec(prompt.spec, prompt.settings.student)
+    return lint_spec(prompt.spec, prompt.settings)
 
 
 def run_tests(

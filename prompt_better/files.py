@@ -1,11 +1,10 @@
-"""Reading users' files with errors that name the place, and writing them atomically."""
+"""Reading users' files, with errors that name the place."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -13,7 +12,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import to_json
 
 from prompt_better.errors import InputError, PromptBetterError
 
@@ -170,43 +168,15 @@ def json_document(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
 
 
-def write_text(path: Path, text: str) -> None:
-    write_bytes(path, text.encode("utf-8", "backslashreplace"))
+def cache_dir() -> Path:
+    """The folder for converted models, the journal and the lock."""
+    from platformdirs import user_cache_path
 
-
-def write_bytes(path: Path, *parts: bytes) -> None:
-    """Replace the file in one step, so that it is never half written."""
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    folder = Path(os.environ.get("PROMPT_BETTER_CACHE_DIR") or user_cache_path("prompt-better"))
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                file.writelines(parts)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
-        raise PromptBetterError(f"{path}: cannot be written: {error.strerror}.") from error
-
-
-def write_json(path: Path, value: Any) -> None:
-    write_text(path, json_document(value))
-
-
-def write_record(path: Path, record: BaseModel) -> None:
-    write_bytes(path, to_json(record, indent=2), b"\n")  # With no copy, since it can be very large.
-
-
-def back_up(path: Path) -> Path:
-    """Copy the file to `NAME.bak`, or `NAME.2.bak` and so on, keeping earlier backups."""
-    backup, number = path.with_name(f"{path.name}.bak"), 1
-    while backup.exists():
-        number += 1
-        backup = path.with_name(f"{path.name}.{number}.bak")
-    shutil.copy2(path, backup)
-    return backup
+        raise PromptBetterError(
+            f"{folder}: {error.strerror}. Set PROMPT_BETTER_CACHE_DIR to another folder."
+        ) from error
+    return folder

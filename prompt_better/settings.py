@@ -13,7 +13,8 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from prompt_better.documented import Documented
 from prompt_better.errors import InputError
-from prompt_better.files import read_json, validated
+from prompt_better.files import json_document, read_json, validated
+from prompt_better.writing import write_file, write_lock
 
 SETTINGS_FILE = "prompt-better.json"
 PREFIX = "PROMPT_BETTER_"
@@ -172,6 +173,8 @@ class SettingsFile(Documented):
     """For `miprov2` with `num_trials` or `num_candidates`."""
     max_demos: int | None = Field(None, ge=0)
     """The most demos in one request."""
+    ship_cases: bool | None = None
+    """Whether cases with no `ship` mark of their own may ship inside the app, as demos."""
     seed: int = Field(0, ge=0)
     max_calls: int | None = Field(None, ge=1)
     """The most student calls of one `optimize`, sealed test included."""
@@ -201,6 +204,10 @@ class OptimizationConfig(SettingsFile):
     dataset_file: Path | None = None
     apply: bool = False
     eval_cases_only: bool = False
+    is_dataset_absent: bool = False
+    """Trust the consent that each demo records, in a checkout without the cases."""
+    is_consent_stored: bool = False
+    """Whether the settings file itself has `"ship_cases": true`."""
     student_temp_override: float | None = None
     teacher_temp_override: float | None = Field(None, ge=0, le=2)
     teacher_eval_temp_override: float | None = Field(None, ge=0, le=2)
@@ -224,8 +231,9 @@ def load_settings(
     prompts_dir: Path = Path("prompts"), prompt_name: str | None = None, **flags: Any
 ) -> OptimizationConfig:
     """Merge the sources. A flag is a setting's name, or `student_` or `teacher_` and one."""
-    path = _settings_path(prompts_dir, prompt_name)
+    path = settings_path(prompts_dir, prompt_name)
     merged = _from_file(path) if path.is_file() else {}
+    merged["is_consent_stored"] = bool(merged.get("ship_cases"))
     given = _from_variables(os.environ) | {k: v for k, v in flags.items() if v is not None}
     for key, value in given.items():
         role, _, name = key.partition("_")
@@ -240,16 +248,16 @@ def load_settings(
     return config
 
 
-def cache_dir() -> Path:
-    """Where converted models and the journal live."""
-    from platformdirs import user_cache_path
+def remember_consent(config: OptimizationConfig, *, ship_cases: bool) -> OptimizationConfig:
+    """Store the user's answer in the settings file, and give the settings with it."""
+    path = settings_path(config.prompts_dir, config.prompt_name)
+    with write_lock():
+        document = read_json(path) if path.is_file() else {}
+        write_file(path, json_document(document | {"ship_cases": ship_cases}))
+    return config.model_copy(update={"ship_cases": ship_cases, "is_consent_stored": ship_cases})
 
-    folder = Path(os.environ.get(f"{PREFIX}CACHE_DIR") or user_cache_path("prompt-better"))
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return folder
 
-
-def _settings_path(prompts_dir: Path, prompt_name: str | None) -> Path:
+def settings_path(prompts_dir: Path, prompt_name: str | None) -> Path:
     if prompt_name and Path(prompt_name).is_file():
         for folder in Path(prompt_name).absolute().parents:
             if (folder / SETTINGS_FILE).is_file():

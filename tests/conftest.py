@@ -97,3 +97,12 @@ def project(tmp_path, monkeypatch, capsys):
     yield project
     for model in project.models:
         model.close()
+
+
+@pytest.fixture
+def web(project):
+    """An HTTP client for the web app, which serves the project."""
+    from tests.web import serving
+
+    with serving() as client:
+        yield client

@@ -28,6 +28,7 @@ def cases(count=60):
             "id": f"c{number}",
             "inputs": {"text": f"It {SOUNDS[label]} {mood} in the {place}"},
             "reference_output": {"label": label},
+            "ship": True,
         }
         for number, (label, place, mood) in enumerate(rows[:count])
     ]

@@ -100,7 +100,7 @@ def test_a_student_that_dies_midway_stops_the_run(project, optimizer):
 
     assert outcome.code == 1
     assert "calls in a row" in outcome.err
-    assert not (project.root / "prompts/Pets/results").exists()
+    assert not list(project.root.glob("prompts/Pets/results/[!.]*"))
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

@@ -95,6 +95,7 @@ def test_field_names_that_libraries_reserve(project, optimizer):
             "inputs": dict.fromkeys(inputs, case["inputs"]["text"]),
             "reference_output": dict.fromkeys(outputs, case["reference_output"]["label"]),
             "history": [{"role": "user", "content": "Earlier."}],
+            "ship": True,
         }
         for case in pets.cases(45)
     ]

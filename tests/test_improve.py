@@ -56,7 +56,7 @@ def test_git_picks_up_no_users_text_from_the_results(project):
     seen = {Path(name).name for name in subprocess.check_output(listing, text=True).split()}
 
     assert PROPOSED.exists()
-    assert seen == {".gitignore", "baseline-report.json", "report.md"}
+    assert seen == {".gitignore", "report.md"}
 
 
 def test_the_whole_loop(project):

@@ -21,7 +21,7 @@ COMMONMARK = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
 @pytest.fixture
-def view(project, page):  # noqa: F811
+def view(project, page):
     """Opens a report, and fails the test if its own policy refuses any part of it."""
     refusals = []
     page.on("console", lambda message: message.type == "error" and refusals.append(message.text))

@@ -12,7 +12,7 @@ import pytest
 
 from tests import pets
 from tests.scripted import failure, teacher_saying
-from tests.web import Access, Held, seen, serving, web  # noqa: F401
+from tests.web import Access, Held, seen, serving
 
 RUN = "/prompts/Pets/run"
 BARK = {"field-0": "It barks"}
@@ -29,7 +29,7 @@ def finished(client, response):
     pytest.fail("The job did not end.")
 
 
-def test_other_sites_and_host_names_are_refused(project, web):  # noqa: F811
+def test_other_sites_and_host_names_are_refused(project, web):
     project.prompt()
     student = project.serve(pets.truth)
     port = web.base_url.port
@@ -65,7 +65,7 @@ def test_any_address_but_loopback_needs_the_token(project):
         assert access.token not in opened.text
 
 
-def test_a_link_out_of_the_project_is_neither_read_nor_written(project, web, tmp_path):  # noqa: F811
+def test_a_link_out_of_the_project_is_neither_read_nor_written(project, web, tmp_path):
     outside = project.write("../outside/cases.jsonl", '{"text": "private", "label": "dog"}')
     folder = project.prompt().parent
     project.serve(pets.truth)
@@ -84,7 +84,7 @@ def test_a_link_out_of_the_project_is_neither_read_nor_written(project, web, tmp
     assert len(list(outside.parent.iterdir())) == 2
 
 
-def test_no_page_shows_a_key(project, web, monkeypatch):  # noqa: F811
+def test_no_page_shows_a_key(project, web, monkeypatch):
     key = "sk-not-for-any-page"
     project.prompt(cases=pets.cases(12))
     for role in ("student", "teacher"):
@@ -101,7 +101,7 @@ def test_no_page_shows_a_key(project, web, monkeypatch):  # noqa: F811
     assert not any(key in text for text in failed + texts)
 
 
-def test_nothing_that_is_sent_names_code_or_a_file_to_load(project, web):  # noqa: F811
+def test_nothing_that_is_sent_names_code_or_a_file_to_load(project, web):
     project.prompt(cases=pets.cases(12))
     project.write("plug.py", "open('imported', 'w')")
     project.serve(pets.truth)
@@ -118,7 +118,7 @@ def test_nothing_that_is_sent_names_code_or_a_file_to_load(project, web):  # noq
     assert not teacher.requests
 
 
-def test_a_remote_search_needs_a_yes(project, web, monkeypatch):  # noqa: F811
+def test_a_remote_search_needs_a_yes(project, web, monkeypatch):
     project.prompt(cases=pets.cases(12))
     student = project.serve(pets.truth)
     monkeypatch.setattr("prompt_better.settings.is_loopback", lambda host: False)
@@ -130,7 +130,7 @@ def test_a_remote_search_needs_a_yes(project, web, monkeypatch):  # noqa: F811
     assert web.post("/optimize", data={"prompt": "Pets", "agreed": student.url}).status_code == 204
 
 
-def test_a_rewrite_that_nothing_tested_needs_a_yes(project, web):  # noqa: F811
+def test_a_rewrite_that_nothing_tested_needs_a_yes(project, web):
     file = project.prompt()
     project.serve(pets.truth)
     project.serve(teacher_saying("Listen, and name the animal."), "teacher")
@@ -141,7 +141,7 @@ def test_a_rewrite_that_nothing_tested_needs_a_yes(project, web):  # noqa: F811
     assert "Listen" in file.read_text()
 
 
-def test_wrong_addresses_and_values_get_a_sentence(project, web):  # noqa: F811
+def test_wrong_addresses_and_values_get_a_sentence(project, web):
     project.prompt(cases=pets.cases(12))
     project.serve(pets.truth)
     for path, status in {

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import pets
-from tests.web import seen, web  # noqa: F401
+from tests.web import seen
 
 EXAMPLE = Path(__file__).parents[1] / "example"
 GOLDEN = '{\n  "reference_output": {\n    "label": "dog"\n  },\n  "note": "kept"\n}\n'
@@ -75,7 +75,7 @@ def submit(client, address, **form):
         ("golden-truth/x.json", GOLDEN, "x"),
     ],
 )  # fmt: skip
-def test_a_correction_touches_one_label(project, web, name, content, case):  # noqa: F811
+def test_a_correction_touches_one_label(project, web, name, content, case):
     project.prompt()
     file = project.write(f"prompts/Pets/{name}", content)
     if name.startswith("golden"):
@@ -84,7 +84,7 @@ def test_a_correction_touches_one_label(project, web, name, content, case):  # n
     assert file.read_bytes() == content.replace("dog", "bird").encode()
 
 
-def test_a_correction_keeps_parquet_class_labels(project, web):  # noqa: F811
+def test_a_correction_keeps_parquet_class_labels(project, web):
     datasets = pytest.importorskip("datasets")
     file = project.prompt().with_name("dataset.parquet")
     rows = datasets.Dataset.from_dict({"id": ["w", "x"], "text": ["a", "b"], "label": [1, 0]})
@@ -95,7 +95,7 @@ def test_a_correction_keeps_parquet_class_labels(project, web):  # noqa: F811
     assert '<option value="bird" selected' in web.get("/prompts/Pets/case?id=x").text
 
 
-def test_labels_are_typed_and_a_saved_one_is_no_longer_a_models(project, web):  # noqa: F811
+def test_labels_are_typed_and_a_saved_one_is_no_longer_a_models(project, web):
     kinds = {"n": "integer", "ok": "boolean", "tags": "array", "on": "date", "word": "string"}
     outputs = [{"name": n, "desc": "", "type": t, "optional": True} for n, t in kinds.items()]
     old = {"n": 1, "ok": True, "tags": [], "on": "2030-01-02", "word": "a"}
@@ -107,7 +107,7 @@ def test_labels_are_typed_and_a_saved_one_is_no_longer_a_models(project, web):  
     assert project.read(file.with_name("dataset.jsonl")) == case | {"reference_output": new}
 
 
-def test_editing_a_suite_keeps_its_comments_and_spelling(project, web):  # noqa: F811
+def test_editing_a_suite_keeps_its_comments_and_spelling(project, web):
     project.prompt()
     file = project.write("prompts/Pets/prompt.evals.yaml", SUITE)
     first = {"name": "first", "field_0": "It barks", "kind": "contains"}
@@ -126,7 +126,7 @@ def test_editing_a_suite_keeps_its_comments_and_spelling(project, web):  # noqa:
 
 
 @pytest.mark.parametrize("is_toml", [False, True])
-def test_any_text_is_saved_in_a_test_as_typed_and_removed_without_trace(project, web, is_toml):  # noqa: F811
+def test_any_text_is_saved_in_a_test_as_typed_and_removed_without_trace(project, web, is_toml):
     if is_toml:
         file = project.write("prompts/Pets.prompt.toml", TOML)
     else:
@@ -164,7 +164,7 @@ def test_any_text_is_saved_in_a_test_as_typed_and_removed_without_trace(project,
     round_trip()
 
 
-def test_every_page_of_the_example_opens_and_writes_nothing(project, web):  # noqa: F811
+def test_every_page_of_the_example_opens_and_writes_nothing(project, web):
     ignored = shutil.ignore_patterns("results", "__pycache__")
     shutil.copytree(EXAMPLE / "prompts", project.root / "prompts", ignore=ignored)
     student = project.serve(lambda body: {"mood": "praise"})
@@ -176,3 +176,59 @@ def test_every_page_of_the_example_opens_and_writes_nothing(project, web):  # no
     values = {"review": "Lovely", "stars": 5}
     assert student.requests == [project.render(values, "--prompt", "reviews.mood")]
     assert {p: c for p, c in project.files().items() if p.suffix != ".pyc"} == before
+
+
+@pytest.mark.parametrize("typed", ["=1+1", "+49", "-x", "@a", "'=b"])
+def test_a_label_stays_text_in_a_spreadsheet_and_reads_back_as_typed(project, web, typed):
+    project.prompt(outputs=[{"name": "label", "desc": "Any."}])
+    file = project.write("prompts/Pets/dataset.csv", "id,text,label\na,It barks,dog\n")
+    page = "/prompts/Pets/case?id=a"
+
+    assert web.post(page, data={"seen": seen(web.get(page)), "field-0": typed}).status_code == 204
+
+    assert file.read_text() == f"id,text,label\na,It barks,'{typed}\n"
+    project.serve(lambda body: {"label": typed})
+    assert project.report("evaluate")["accuracy"] == 1
+
+
+@pytest.mark.parametrize("layout", ["csv", "jsonl", "folder"])
+def test_a_mark_set_in_the_cases_tab_withdraws_its_demo(project, web, layout):
+    cases = [case | {"ship": None} for case in pets.cases(3)]
+    demos = [{"id": c["id"], "inputs": c["inputs"], "output": c["reference_output"]} for c in cases]
+    project.prompt(cases=cases if layout == "jsonl" else None, demos={"fixed": demos})
+    project.settings(ship_cases=True)
+    rows = "".join(f"{d['id']};{d['inputs']['text']};{d['output']['label']}\r\n" for d in demos)
+    if layout == "csv":
+        project.write("prompts/Pets/dataset.csv", f"Pets\r\nid;text;label\r\n{rows}")
+    for case in cases * (layout == "folder"):
+        project.write(
+            f"prompts/Pets/dataset/{case['id']}.json", {"inputs": case["inputs"], "ship": True}
+        )
+        project.write(
+            f"prompts/Pets/golden-truth/{case['id']}.json",
+            {"reference_output": case["reference_output"]},
+        )
+    assert "3 of your cases" in web.get("/prompts/Pets/cases").text
+
+    version = seen(web.get("/prompts/Pets/case?id=c1"))
+    assert (
+        web.post("/prompts/Pets/mark?id=c1", data={"seen": version, "ship": "false"}).status_code
+        == 204
+    )
+
+    assert project.report("demos", code=1)["faults"] == {"c1": "marked"}
+    assert "may not ship" in web.get("/prompts/Pets/code").text
+    assert web.post("/prompts/Pets/prune").status_code == 204
+    assert "2 of your cases" in web.get("/prompts/Pets/cases").text
+
+
+def test_the_app_asks_for_consent_once(project, web):
+    project.prompt(cases=[case | {"ship": None} for case in pets.cases()])
+    project.serve(pets.needs_demos)
+    form = {"prompt": "Pets"}
+
+    assert "48 of your cases" in web.post("/optimize/plan", data=form).text
+    assert web.post("/optimize", data=form | {"ship_cases": "true"}).status_code == 204
+
+    assert project.read("prompt-better.json")["ship_cases"] is True
+    assert 'name="ship_cases"' not in web.post("/optimize/plan", data=form).text

@@ -10,7 +10,7 @@ from prompt_better import JudgeHook, PromptRegistry, RunLog, drain
 from tests import authors, pets
 from tests.browser import browser, page  # noqa: F401
 from tests.scripted import failure, question, teacher_saying
-from tests.web import MARKUP, Held, web  # noqa: F401
+from tests.web import MARKUP, Held
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=60_000)  # A job's process has to start, perhaps on a busy machine.
@@ -27,7 +27,7 @@ def marked_cases(count):
 
 
 @pytest.fixture
-def tab(web, page):  # noqa: F811
+def tab(web, page):
     """Its policy would stop injected code, so any complaint from the policy fails the test."""
     complaints = []
     page.on("console", lambda m: "Content Security Policy" in m.text and complaints.append(m.text))
@@ -38,13 +38,13 @@ def tab(web, page):  # noqa: F811
     assert not complaints
 
 
-def shows(page, *texts):  # noqa: F811
+def shows(page, *texts):
     for text in texts:
         expect(page.locator("body")).to_contain_text(text)
     assert not page.locator("#injected").count()
 
 
-def tab_to(page, name):  # noqa: F811
+def tab_to(page, name):
     for _ in range(40):
         page.keyboard.press("Tab")
         if name == page.evaluate(

@@ -30,13 +30,6 @@ def serving(access=None):
         thread.join()
 
 
-@pytest.fixture
-def web(project):
-    """An HTTP client for it."""
-    with serving() as client:
-        yield client
-
-
 def seen(response):
     """The version of the file that an editing page shows."""
     assert response.status_code == 200, response.text

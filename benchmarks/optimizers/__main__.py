@@ -16,8 +16,7 @@ from benchmarks.optimizers.proxy import metered
 from benchmarks.optimizers.results import RESULTS, STUDENT, Result, append_result, read_results
 from benchmarks.optimizers.server import Server, ServerCommand, Threads
 from benchmarks.optimizers.task import Task, score
-from prompt_better.files import digest
-from prompt_better.settings import cache_dir
+from prompt_better.files import cache_dir, digest
 
 # A greater effort repeats much of a lesser one's race, which need not be computed twice.
 _SHARES_TAPE_WITH = {"ours-medium": "ours", "ours-heavy": "ours"}

@@ -19,12 +19,13 @@ from benchmarks.optimizers.results import ABLATION, STUDENT, read_ablation
 from benchmarks.optimizers.server import Server, ServerCommand, Threads
 from benchmarks.optimizers.task import Row, Task, score
 from prompt_better.cases import load_cases
-from prompt_better.files import write_text
+from prompt_better.cases.consent import Consent
 from prompt_better.optimize.entrants import build_entrants
 from prompt_better.optimize.hints import with_hints
 from prompt_better.optimize.problem import Problem
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import Demos, PromptSpec, load_spec, save_spec
+from prompt_better.writing import write_file
 
 # Extraction is slower to ask, and its partial credit varies less than right or wrong.
 LABEL_CASES, OTHER_CASES = 100, 60
@@ -36,7 +37,8 @@ def variants(task: Task) -> tuple[dict[str, PromptSpec], list[Row]]:
     """Each differs from the favourite. No case to be asked is a fixed demo."""
     draft = load_spec(task.file("prompt.json"))
     cases = load_cases(draft, dataset=task.file("train.jsonl"))
-    problem = Problem(draft, cases, OptimizationConfig(prompts_dir=task.folder), _ROOM, 0)
+    config = OptimizationConfig(prompts_dir=task.folder)
+    problem = Problem(draft, cases, config, Consent(draft, cases, config), _ROOM, 0)
     demos = [case.as_demo() for case in problem.distinct]
     (entrant,) = build_entrants(problem, with_hints(draft, problem.distinct), demos, 1)
     full, own = entrant.spec, entrant.spec.demos
@@ -56,7 +58,7 @@ def variants(task: Task) -> tuple[dict[str, PromptSpec], list[Row]]:
 def measure(arena: Arena) -> dict[str, list[float]]:
     specs, rows = variants(arena.task)
     prompt, dataset, scores = arena.scratch / "prompt.json", arena.scratch / "cases.jsonl", {}
-    write_text(dataset, "\n".join(map(json.dumps, rows)))
+    write_file(dataset, "\n".join(map(json.dumps, rows)))
     for name, spec in specs.items():
         save_spec(spec, prompt)
         answers = zip(rows, ours.answers(arena, prompt, dataset, "--cache"), strict=True)
@@ -76,7 +78,7 @@ def main(
                 metered(student, Path(scratch, "tape.jsonl")) as meter,
             ):
                 done[folder.name] = measure(Arena(Task(folder), 0, meter.url, "", Path(scratch)))
-            write_text(results, json.dumps(done) + "\n")
+            write_file(results, json.dumps(done) + "\n", backup=False)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def optimized(arena: Arena, *, flags: tuple[str, ...] = (), cases: int | None = 
     train.write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
     report = _run(
         arena,
-        *("optimize", prompt, "--dataset", train, "--seed", arena.seed, *flags),
+        *("optimize", prompt, "--dataset", train, "--seed", arena.seed, "--ship-cases", *flags),
         *("--teacher-base-url", arena.teacher_url, "--teacher-model", "teacher"),
     )
     name = next((row["name"] for row in report["race"] if row["state"] == "winner"), "original")

@@ -22,7 +22,8 @@ from benchmarks.optimizers.results import (
     read_results,
 )
 from prompt_better.evaluate.stats import share_interval
-from prompt_better.files import read_text, write_text
+from prompt_better.files import read_text
+from prompt_better.writing import write_file
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
 _UNITS = {"seconds": "All seconds", "computed_tokens": "All computed tokens", "calls": "All calls"}
@@ -193,7 +194,7 @@ def main() -> None:
     for name, table in tables.items():
         before, _, after = re.split(rf"<!-- /?{name} -->", page)
         page = f"{before}<!-- {name} -->\n{table}\n<!-- /{name} -->{after}"
-    write_text(PAGE, page)
+    write_file(PAGE, page, backup=False)
     plot(by_contender_and_task(timed + free), PAGE.with_name("score-against-time.png"))
 
 

@@ -16,6 +16,7 @@ abstract class PromptBetterExtension {
     abstract val numThreads: Property<String>
     abstract val trainRatio: Property<String>
     abstract val apply: Property<Boolean>
+    abstract val shipCases: Property<Boolean>
 
     abstract val studentBaseUrl: Property<String>
     abstract val studentModel: Property<String>
@@ -144,11 +145,14 @@ val settings = extensions.create<PromptBetterExtension>("promptBetter")
 fun setting(name: String, property: Property<String>, default: String): Provider<String> =
     providers.gradleProperty("promptBetter$name").orElse(property.convention(default))
 
-fun switch(name: String, property: Property<Boolean>): Provider<Boolean> =
+fun switch(name: String, property: Property<Boolean>): Provider<Boolean> = choice(name, property).orElse(false)
+
+/** Has no value unless the build makes the choice. */
+fun choice(name: String, property: Property<Boolean>): Provider<Boolean> =
     providers.gradleProperty("promptBetter$name").map {
         it.ifEmpty { "true" }.lowercase().toBooleanStrictOrNull()
             ?: throw GradleException("promptBetter$name should be true or false, not \"$it\".")
-    }.orElse(property.convention(false))
+    }.orElse(property)
 
 /** An absolute path, or nothing for an empty one. */
 fun located(path: Provider<String>): Provider<String> {
@@ -187,9 +191,16 @@ val dataset = located(setting("Dataset", settings.datasetDir, "data"))
 val program = python.zip(located(python)) { name, path -> if (File(name).parent == null) name else path }
 val launch = settings.commandPrefix.zip(program) { prefix, it -> prefix + listOf(it, "-m", "prompt_better.cli") }
 
+val shipCases = choice("ShipCases", settings.shipCases)
+val consent = arrayOf<Pair<String, Provider<*>>>(
+    "--ship-cases" to shipCases.orElse(false),
+    "--no-ship-cases" to shipCases.map { !it }.orElse(false),
+    "--dataset" to dataset,
+)
+
 val measuring = arrayOf<Pair<String, Provider<*>>>(
     "--prompts-dir" to prompts,
-    "--dataset" to dataset,
+    *consent,
     "--prompt" to promptName,
     "--auto" to setting("AutoMode", settings.autoMode, "light"),
     "--num-threads" to setting("NumThreads", settings.numThreads, "1"),
@@ -207,20 +218,22 @@ val endpoints = mapOf(
 val swiftArguments = arguments(
     "generate",
     "--source" to prompts,
+    *consent,
     "--template" to template,
     "--language" to language.zip(template) { name, file -> if (file.isEmpty()) name else "" },
 )
 val kotlinArguments = arguments(
     "generate",
     "--source" to prompts,
+    *consent,
     "--language" to provider { "kotlin" },
     "--package" to setting("KotlinPackage", settings.kotlinPackage, "prompts"),
     "--multiplatform" to switch("Multiplatform", settings.multiplatform),
     "--ml-kit" to switch("MlKit", settings.mlKit),
 )
 
-/** The prompts' folder, less what is never read: results, and for `generate` the cases too. */
-fun promptFiles(vararg ignored: String) = fileTree(prompts) { exclude("**/results/", *ignored) }
+/** The prompts and their cases, since a mark on a case can stop `generate`. */
+fun promptFiles() = files(fileTree(prompts) { exclude("**/results/") }, dataset.map { listOf(it) - "" })
 
 tasks.withType<PromptBetterTask>().configureEach {
     group = "prompt-better"
@@ -242,8 +255,8 @@ tasks.withType<PromptBetterSourceTask>().configureEach {
         parameters.launcher.set(launch)
         parameters.folder.set(layout.projectDirectory)
     })
-    for (name in listOf("TEMPERATURE", "MAX_TOKENS")) {
-        circumstances.add(providers.environmentVariable("PROMPT_BETTER_STUDENT_$name").orElse(""))
+    for (name in listOf("STUDENT_TEMPERATURE", "STUDENT_MAX_TOKENS", "SHIP_CASES")) {
+        circumstances.add(providers.environmentVariable("PROMPT_BETTER_$name").orElse(""))
     }
 }
 
@@ -293,7 +306,7 @@ val generateKotlin = tasks.register<PromptBetterGenerate>("promptBetterGenerateK
 }
 
 tasks.withType<PromptBetterGenerate>().configureEach {
-    sources.from(promptFiles("**/dataset/", "**/golden-truth/", "**/*dataset.*"))
+    sources.from(promptFiles())
     mustRunAfter(measuringTasks)
 }
 

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from prompt_better.cases import Case, load_cases
 from prompt_better.cases.dataset import find_sources
-from prompt_better.cases.readers import MAX_DATASET_BYTES
+from prompt_better.cases.readers import json_lines
 from prompt_better.errors import InputError
-from prompt_better.files import read_text, write_text
 from prompt_better.progress import Progress
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.paths import PROMPT_JSON, beside, origin
+from prompt_better.spec.snapshot import Snapshot
+from prompt_better.writing import write_lock
 
 
 def sources_of(spec: PromptSpec, config: OptimizationConfig) -> list[Path]:
@@ -54,7 +55,15 @@ def as_lines(cases: Sequence[Case]) -> str:
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
-def add_cases(path: Path, cases: Sequence[Case]) -> None:
-    earlier = read_text(path, MAX_DATASET_BYTES) if path.exists() else ""
-    gap = "\n" if earlier and not earlier.endswith("\n") else ""
-    write_text(path, earlier + gap + as_lines(cases))
+def add_cases(path: Path, cases: Sequence[Case]) -> list[Case]:
+    """Append the cases, and give those that another run had not added in the meantime."""
+    with write_lock():
+        file = Snapshot.take(path)
+        rows = [row for _, row in json_lines(path)] if file.content else []
+        taken = {row.get("id") for row in rows if isinstance(row, dict)}
+        new = [case for case in cases if case.example_id not in taken]
+        gap = "\n" if file.text and not file.text.endswith("\n") else ""
+        file.replace(
+            file.encoded(file.text + gap + as_lines(new)), backup=False
+        )  # Nothing is lost.
+    return new

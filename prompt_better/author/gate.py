@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, computed_field
 from prompt_better.author.casebook import cases_of, sources_of
 from prompt_better.author.trial import insist_on_answers, passes, run_tests
 from prompt_better.cases import Case, results_folder, split_cases
+from prompt_better.cases.consent import Consent
 from prompt_better.evaluate import Evaluation, EvaluationResult, Scorer, load_evaluator
 from prompt_better.evaluate.loop import grading_rule
 from prompt_better.evaluate.suite import tests_of
@@ -76,6 +77,7 @@ class Gate:
         self._stack, self._before = stack, dict[str, EvaluationResult]()
         self.tests = [test for test in tests_of(spec) if not test.skip]
         self.cases = cases_of(spec, specs, config, progress)
+        self.consent = Consent(spec, self.cases, config)
         self.regressions = [case for case in self.cases if case.from_production]
         self._tester = stack.enter_context(closing(Tester(Rehearsal(mode="off"), progress)))
 
@@ -89,15 +91,14 @@ class Gate:
         return [prompt, *suites_of(prompt), *self.spec.included_files, *filter(Path.is_file, cases)]
 
     @cached_property
-    def shippable(self) -> list[Case]:
+    def teachable(self) -> list[Case]:
         """The cases that may shape the prompt: not those that `optimize` keeps sealed."""
         config, cases = self._config, self.cases
         if len({case.key for case in cases}) > 1:
             record = results_folder(self.spec) / SPLIT
             cases = split_cases(self.spec, cases, config.train_ratio, config.seed, record).train
-        private = {case.key for case in self.cases if not case.ship}
         allowed = [*(case for case in cases if not case.from_production), *self.regressions]
-        return [case for case in allowed if case.key not in private]
+        return [case for case in allowed if not self.consent.is_barred(case.key)]
 
     @property
     def broken(self) -> list[Case]:
@@ -168,7 +169,7 @@ class Gate:
             (self._merit(self.before(case)), self._merit(result))
             for case, result in zip(cases, results, strict=True)
         ]
-        visible = {case.example_id for case in self.shippable}
+        visible = {case.example_id for case in self.teachable}
         into.failures += [
             mistake(case, result)
             for case, result, (before, after) in zip(cases, results, pairs, strict=True)

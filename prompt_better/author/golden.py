@@ -12,12 +12,13 @@ from prompt_better.cases.case import resolve_history
 from prompt_better.cases.dataset import find_sources
 from prompt_better.cases.readers import json_files
 from prompt_better.errors import InputError, OutputError, placed
-from prompt_better.files import back_up, read_json, validated, write_json
+from prompt_better.files import json_document, read_json, validated
 from prompt_better.models.concurrency import map_concurrently
 from prompt_better.progress import SILENT, Progress
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import Message, PromptSpec
 from prompt_better.spec.discovery import select_prompt
+from prompt_better.writing import check_writable, write_file
 
 
 class _Unlabelled(NamedTuple):
@@ -70,6 +71,8 @@ def _read(source: Path, spec: PromptSpec, specs: Mapping[str, PromptSpec]) -> _U
 def _label(
     config: OptimizationConfig, spec: PromptSpec, cases: Sequence[_Unlabelled], progress: Progress
 ) -> list[Path]:
+    if cases:
+        check_writable(_golden(cases[0].source))
     with open_teachers(config, ["golden", spec.fingerprint], progress) as connect:
         teacher, advance = connect(None), progress.counter("Labelling", len(cases))
         ask = teacher.labeller(spec, teacher.endpoint.temperature)
@@ -91,10 +94,9 @@ def _label(
 
 
 def _write(target: Path, example_id: str, output: dict[str, Any]) -> None:
-    rubric = []
-    if target.exists():
-        earlier = read_json(target)
-        rubric = list(earlier.get("rubric") or []) if isinstance(earlier, dict) else []
-        back_up(target)
-    golden = {"id": example_id, "reference_output": output, "rubric": rubric}
-    write_json(target, golden | {"labelled_by": "model"})
+    """Replace the label. The rubric, a `ship` mark and any other key stay."""
+    earlier = read_json(target) if target.exists() else {}
+    golden = {"id": example_id, "reference_output": output, "rubric": []}
+    golden |= earlier if isinstance(earlier, dict) else {}
+    golden |= {"reference_output": output, "labelled_by": "model"}
+    write_file(target, json_document(golden), backup=True)

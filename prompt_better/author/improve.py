@@ -12,7 +12,7 @@ from prompt_better.author.teacher import TRIES, open_teachers, with_models
 from prompt_better.cases import results_folder
 from prompt_better.cases.dataset import prepare_results
 from prompt_better.errors import InputError
-from prompt_better.files import digest, read_text, write_record
+from prompt_better.files import digest, read_text
 from prompt_better.models import context_window
 from prompt_better.optimize.entrants import build_entrants, usable_demos
 from prompt_better.optimize.problem import Problem
@@ -22,10 +22,19 @@ from prompt_better.progress import SILENT, Progress
 from prompt_better.render import with_sampling
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec.discovery import select_prompt
+from prompt_better.writing import write_record
 
 _MEND = "It gets these wrong. Add a general rule that mends them:"
 _DEMO_CANDIDATES = 3
-_JUDGING = {"student", "teacher", "judge", "evaluator", "max_demos", "student_temp_override"}
+_JUDGING = {
+    "student",
+    "teacher",
+    "judge",
+    "evaluator",
+    "max_demos",
+    "ship_cases",
+    "student_temp_override",
+}
 
 
 def propose_improvement(
@@ -45,6 +54,7 @@ def propose_improvement(
         if earlier := _still_valid(record, proposal):
             progress.note(f"Nothing has changed since the candidate in {record} was measured.")
             return earlier
+        prepare_results(record.parent)
         if not (broken := gate.broken):
             return None
         rewriter = Rewriter(gate, config, progress, must_mend=True)
@@ -62,12 +72,11 @@ def propose_improvement(
                     rewriter.rewrite(teacher, _MEND, mistakes[turn:] + mistakes[:turn])
         for entrant in [] if is_mended() else _with_demos(gate, config):
             if not is_mended():
-                rewriter.attempt(entrant.name, entrant.spec)
+                rewriter.attempt(entrant.name, gate.consent.with_source(entrant.spec))
     proposal.attempts = rewriter.attempts
     passed = [number for number, attempt in enumerate(proposal.attempts) if not attempt.problems]
     # A tie goes to the earlier, and wording costs the device less than demos do.
     proposal.chosen = max(passed, key=lambda n: _merit(proposal.attempts[n]), default=None)
-    prepare_results(record.parent)
     write_record(record, proposal)
     return proposal
 
@@ -87,8 +96,8 @@ def _merit(attempt: Attempt) -> float:
 
 
 def _with_demos(gate: Gate, config: OptimizationConfig) -> list[Candidate]:
-    spec, cases = gate.spec, gate.shippable
+    spec, cases = gate.spec, gate.teachable
     room = room_beside(with_sampling(spec, config)[0], gate.cases, context_window(config.student))
-    problem = Problem(spec, cases, config, room, calls_for_search=0)
-    demos = usable_demos(spec, [case.as_demo() for case in problem.shippable])
+    problem = Problem(spec, cases, config, gate.consent, room, calls_for_search=0)
+    demos = usable_demos(spec, list(problem.demos.values()))
     return build_entrants(problem, spec, demos, _DEMO_CANDIDATES) if demos else []

@@ -210,6 +210,7 @@ class Inventor:
             inputs=case.inputs,
             reference_output={f.name: second[f.name] for f in self._spec.scored_outputs},
             labelled_by="model",
+            ship=True,  # No user wrote it.
         )
 
     def _agrees(self, case: Case, second: dict[str, Any]) -> bool:

@@ -8,18 +8,16 @@ from difflib import unified_diff
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
 from pydantic import BaseModel, computed_field
 
 from prompt_better.author.gate import GateResult
 from prompt_better.errors import InputError
-from prompt_better.files import back_up, digest, write_text
 from prompt_better.progress import StageEvent
-from prompt_better.settings import cache_dir
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.formats import dumps_spec
 from prompt_better.spec.paths import suites_of
 from prompt_better.spec.snapshot import Snapshot
+from prompt_better.writing import write_file, write_lock
 
 _LAST_NUMBER = re.compile(r"\d+(?=\D*\Z)")
 
@@ -87,11 +85,11 @@ def promote(proposal: Proposal, *, allow_untested: bool = False) -> Path:
             f"{path} is left as it was: no test or case can tell whether the change works. "
             "Add some, or use --allow-untested."
         )
-    with FileLock(cache_dir() / f"promote-{digest(str(path.resolve()))[:16]}.lock"):
+    with write_lock():
         if stale := proposal.stale:
             raise InputError(f"{stale[0]} has changed since it was read. Nothing was written.")
-        backup = back_up(path)
-        write_text(path, candidate.text)
+        backup = write_file(path, candidate.text, backup=True)
+    assert backup
     return backup
 
 

@@ -17,7 +17,7 @@ from prompt_better.cases.dataset import prepare_results
 from prompt_better.cases.readers import json_lines
 from prompt_better.errors import placed
 from prompt_better.evaluate.compare import rightness
-from prompt_better.files import digest, validated, write_text
+from prompt_better.files import digest, validated
 from prompt_better.models import Reply
 from prompt_better.models.concurrency import map_concurrently
 from prompt_better.progress import SILENT, Progress
@@ -26,6 +26,7 @@ from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.discovery import select_prompt
 from prompt_better.spec.values import to_json
+from prompt_better.writing import write_file
 
 PROPOSED = "proposed-cases.jsonl"
 BELOW, MOST_PROPOSED = 0.75, 50
@@ -71,10 +72,11 @@ def propose_cases(
             new.append(failure)
     if later := sum(failure.runs for failure in new[most:]):
         failures.left_out[f"only {most} inputs are proposed at a time"] = later
+    if new:
+        prepare_results(file.parent)
     labels = _labels(config, spec, new[:most], progress)
     cases = [_proposed(spec, *pair) for pair in zip(new, labels, strict=False)]
     if cases:
-        prepare_results(file.parent)
         file.touch(0o600)  # Like the log, it holds users' text.
         add_cases(file, _by_group(cases))
     return Triage(file=file, cases=_by_group([*waiting, *cases]), left_out=failures.left_out)
@@ -89,7 +91,7 @@ def accept_cases(config: OptimizationConfig, *, allow_demos: bool = False) -> li
     for place, proposed in waiting.items():
         if not proposed.accept:
             continue
-        may_ship = allow_demos or ("ship" in proposed.model_fields_set and proposed.ship)
+        may_ship = allow_demos or bool(proposed.ship)
         keys = proposed.model_dump(include=set(Case.model_fields))
         with placed(place):
             case = Case(**keys | {"ship": may_ship, "from_production": True}).fit(spec, specs)
@@ -100,7 +102,7 @@ def accept_cases(config: OptimizationConfig, *, allow_demos: bool = False) -> li
     if accepted:
         add_cases(file_for_new_cases(spec, config), accepted)
     if any(case.accept for case in waiting.values()):
-        write_text(file, as_lines([case for case in waiting.values() if not case.accept]))
+        write_file(file, as_lines([case for case in waiting.values() if not case.accept]))
     return accepted
 
 

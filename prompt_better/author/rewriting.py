@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from prompt_better.author.gate import Gate
@@ -10,9 +9,10 @@ from prompt_better.author.passages import passages, with_passages
 from prompt_better.author.proposal import Attempt, AttemptEvent, diff_of, event_for, next_version
 from prompt_better.author.teacher import RETRY_TEMPERATURE, Teacher, closed, text_of_at_most, uncut
 from prompt_better.cases import Case
+from prompt_better.cases.consent import own_words
+from prompt_better.cases.quotations import Quotations
 from prompt_better.errors import InputError
 from prompt_better.files import reworded
-from prompt_better.optimize.overlap import quotes_a_case
 from prompt_better.progress import Progress
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import PromptSpec
@@ -21,7 +21,6 @@ from prompt_better.spec.formats import loads_spec
 
 FAILURES_SHOWN = 4
 _ROOM = 400
-_IDENTIFIER = re.compile(r"[\w.+-]+@[\w-]+|\d{4,}")
 
 
 class Rewriter:
@@ -103,20 +102,13 @@ class Rewriter:
         }
         if empty := [name for name, text in edited.items() if not text]:
             raise InputError(f"it leaves {empty[0]} empty")
-        known = " ".join([self._spec.instructions.prompt, users_words])
-        whole = " ".join(edited.values())
-        if quotes_a_case(whole, known, self._not_to_be_quoted()):
+        if self._quotations(users_words).found_in("\n".join(edited.values())):
             raise InputError("it quotes a test or a case")
-        private = " ".join(case.key for case in self._gate.cases if not case.ship)
-        if (_identifiers(whole) - _identifiers(known)) & _identifiers(private):
-            raise InputError("it holds a number or an address from a case that may not ship")
         return with_passages(self._spec, edited)
 
-    def _not_to_be_quoted(self) -> list[Case]:
+    def _quotations(self, users_words: str) -> Quotations:
         """A prompt that holds its own tests proves nothing, and its text ships."""
-        tests = [Case(inputs=dict(t.inputs), reference_output={}) for t in self._gate.tests]
-        return [*tests, *self._gate.cases]
-
-
-def _identifiers(text: str) -> set[str]:
-    return set(_IDENTIFIER.findall(text.casefold()))
+        gate = self._gate
+        tests = [Case(inputs=dict(test.inputs), reference_output={}) for test in gate.tests]
+        private = [case for case in gate.cases if not gate.consent.source(case)]
+        return Quotations(f"{own_words(self._spec)} {users_words}", [*tests, *gate.cases], private)

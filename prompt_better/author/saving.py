@@ -9,13 +9,13 @@ from pathlib import Path
 from prompt_better.author.board import BoardResult
 from prompt_better.author.expectations import Suite
 from prompt_better.errors import InputError
-from prompt_better.files import back_up, write_text
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.convert.job import convert
 from prompt_better.spec.discovery import load_each
 from prompt_better.spec.formats import dumps_spec
 from prompt_better.spec.formats.any_format import checked_format
 from prompt_better.spec.paths import SUFFIXES, SUITE_ENDINGS, beside, root_of
+from prompt_better.writing import check_writable, write_file
 
 _SLUG_LENGTH = 60
 
@@ -35,9 +35,7 @@ def save_board(result: BoardResult, path: Path, *, force: bool = False) -> list[
     named = wanted.model_copy(update={"name": _free_name(wanted.name, path)})
     files = board_files(result.model_copy(update={"requirements": named}), path)
     for file, text in files.items():
-        if file.exists():
-            back_up(file)
-        write_text(file, text)
+        write_file(file, text, backup=True)
     return list(files)
 
 
@@ -51,6 +49,7 @@ def check_target(path: Path, *, force: bool = False) -> None:
             raise InputError(f"{file} is a folder. Name a file.")
         if file.exists() and not force:
             raise InputError(f"{file} already exists. Use --force to replace it.")
+    check_writable(path)
 
 
 def slug(goal: str) -> str:

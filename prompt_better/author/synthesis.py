@@ -15,6 +15,7 @@ from prompt_better.evaluate.suite import tests_of
 from prompt_better.progress import SILENT, Progress
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec.discovery import select_prompt
+from prompt_better.writing import check_writable
 
 DEFAULT_COUNT, MOST_CASES = 60, 2000
 
@@ -40,10 +41,11 @@ def synthesize(
     file, known = file_for_new_cases(spec, config), cases_of(spec, specs, config, progress)
     # A case that repeats a test could become a demo, and so pass that test for the prompt.
     tests = [Case(inputs=dict(test.inputs), reference_output={}) for test in tests_of(spec)]
+    check_writable(file)
     with open_teachers(config, ["synthesize", spec.fingerprint, file], progress) as connect:
         inventor = Inventor(connect(None), config, spec, [*known, *tests])
         if not (cases := inventor.invent(count, progress)):
             raise inventor.too_few()
-        add_cases(file, cases)
+        cases = add_cases(file, cases)
     dropped = dict(inventor.dropped.most_common())
     return Synthesis(file=file, cases=cases, dropped=dropped, uncovered=inventor.uncovered)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from prompt_better.errors import ModelError, OutputError
-from prompt_better.files import digest, read_text
+from prompt_better.files import cache_dir, digest, read_text
 from prompt_better.models import Client
 from prompt_better.models.journal import Journal
 from prompt_better.models.team import required
@@ -19,7 +19,7 @@ from prompt_better.progress import Progress
 from prompt_better.render import Renderer
 from prompt_better.runtime import Answer, ask, own_prompt, read_answer, teacher_sampling
 from prompt_better.runtime.providers import judge_of, with_own_model
-from prompt_better.settings import OptimizationConfig, cache_dir
+from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import Message, PromptConfig, PromptSpec
 from prompt_better.spec.formats.toml_text import parse_toml
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from prompt_better.cases.identity import input_key
+from prompt_better.cases.marks import refuse_stray_marks, with_mark_read
 from prompt_better.errors import InputError
 from prompt_better.files import did_you_mean
 from prompt_better.spec import Demo, Message, PromptSpec
@@ -37,8 +38,13 @@ class _CasePart(SpecPart):
 
     example_id: str = Field("", alias="id")
     """By default, the file's name or the row's number."""
-    ship: bool = True
-    """False keeps the case out of the demos and the prompt's text, which ship inside the app."""
+    ship: bool | None = None
+    """Whether its text may ship inside the app. With neither, the setting `ship_cases` decides."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _reads_the_mark(cls, data: Any) -> Any:
+        return with_mark_read(data, cls.model_fields) if isinstance(data, dict) else data
 
 
 class InputFile(_CasePart):
@@ -82,9 +88,9 @@ class Case(InputFile, GoldenFile):
 
     def fit(self, spec: PromptSpec, specs: Mapping[str, PromptSpec]) -> Self:
         """The case with its values typed by the prompt and its history written out."""
-        if (
-            spec.dialogue
-        ):  # Its templates can fail on some inputs, and no call should be paid first.
+        for values, fields in ((self.inputs, spec.inputs), (self.reference_output, spec.outputs)):
+            refuse_stray_marks(values, [field.name for field in fields])
+        if spec.dialogue:  # Its templates can fail on some inputs, before any call is paid for.
             spec.build_instructions(self.inputs)
         return self.replace(
             prompt_name=spec.name,

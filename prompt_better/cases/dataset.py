@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from prompt_better.cases import readers
@@ -11,20 +12,25 @@ from prompt_better.cases.case import Case
 from prompt_better.cases.columnar import HUB, read_columnar
 from prompt_better.cases.spelling import Respell, respeller
 from prompt_better.errors import InputError
-from prompt_better.files import write_text
 from prompt_better.progress import SILENT, Progress
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.paths import PROMPT_JSON, beside, origin, results_of
+from prompt_better.writing import check_writable, keep_out_of_git, write_lock
 
 _PRIVATE_RESULTS = """\
-# These hold whole cases or your users' text.
-*.html
-*.previous.*
-history/
-improvement.json
-proposed-cases.jsonl
+# Results quote your cases. Only the summaries and the split are fit to commit.
+*
+!*/
+!.gitignore
+!report.md
+!compare.md
+!split.json
 """
 _LAYOUTS = ("dataset", "dataset.jsonl", "dataset.csv", "dataset.tsv", "dataset.parquet")
+
+
+class NoCases(InputError):
+    """A prompt has no dataset, or an empty one."""
 
 
 def prompt_folder(spec: PromptSpec) -> Path:
@@ -37,9 +43,18 @@ def results_folder(spec: PromptSpec) -> Path:
 
 
 def prepare_results(folder: Path) -> None:
-    """Before anything is written there. A `.gitignore` that is there already is the user's."""
-    if not (ignore := folder / ".gitignore").exists():
-        write_text(ignore, _PRIVATE_RESULTS)
+    """Keep the folder's files out of Git, and raise if it cannot be written."""
+    check_writable(folder / "report.md")
+    if keep_out_of_git(folder, _PRIVATE_RESULTS):
+        set_aside(folder, "report.md", "compare.md")  # Written under laxer rules, if they exist.
+
+
+def set_aside(results: Path, *reports: str) -> None:
+    """Rename reports, so that after a failed run no script mistakes them for its own."""
+    with write_lock():
+        for path in (results / name for name in reports):
+            with suppress(FileNotFoundError):
+                path.replace(path.with_suffix(f".previous{path.suffix}"))
 
 
 def _file(spec: PromptSpec) -> Path:
@@ -82,7 +97,7 @@ def load_cases(
             except InputError as error:
                 raise InputError(f"{place}: {error}") from error
     if not cases:
-        raise InputError(f"{sources[0]}: there are no labelled cases for {spec.name}.")
+        raise NoCases(f"{sources[0]}: there are no labelled cases for {spec.name}.")
     return cases
 
 
@@ -144,7 +159,7 @@ def find_sources(spec: PromptSpec, dataset: Path | None, prompts_dir: Path | Non
             return found
     if dataset and dataset.name == "dataset":
         return [dataset]
-    raise InputError(
+    raise NoCases(
         f"{dataset or home}: there are no cases for {spec.name}. Put {advice} beside the prompt, "
         "or name a file with --dataset."
     )

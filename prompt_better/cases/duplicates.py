@@ -1,13 +1,75 @@
-"""Cases that share their inputs."""
+"""Cases that share their inputs, or nearly do."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from prompt_better.cases.case import Case
+from prompt_better.cases.identity import words_of
 
 _GROUPS_NAMED = _CASES_NAMED = 3
+_REPLY_PREFIX = re.compile(r"^(?:\W*(?:re|fwd?|aw|wg|tr|rv|sv|vs|enc)\W*[:：])+", re.MULTILINE)
+_NUMBER = re.compile(r"\d+")
+_SIMILAR = 0.7
+# A pair of words that more texts share is a template's or the language's, and shows no copying.
+_MOST_HOLDERS = 12
+# A text is a quotation inside a longer one if it has this many word pairs, or half of all.
+_LONG_QUOTE, _SHORTEST_QUOTE = 8, 3
+
+
+def near_duplicate_groups(keys: Sequence[str]) -> list[int]:
+    """A number for each input key, which its near-duplicates share. The time is linear.
+
+    Texts are near-duplicates if they differ only in numbers, punctuation or a `Re:`, if one
+    quotes the other whole, or if they share most of their pairs of adjacent words.
+    """
+    wordings = [
+        tuple(words_of(_NUMBER.sub("0", _REPLY_PREFIX.sub("", key)))) or (key,) for key in keys
+    ]
+    numbers = {wording: number for number, wording in enumerate(dict.fromkeys(wordings))}
+    groups = connected(len(numbers), _similar_pairs([set(pairwise(w)) for w in numbers]))
+    return [groups[numbers[wording]] for wording in wordings]
+
+
+def connected(count: int, links: Iterable[tuple[int, int]]) -> list[int]:
+    """For each of `count` items, the first item that a chain of links joins it to."""
+    parents = list(range(count))
+
+    def root(item: int) -> int:
+        while parents[item] != item:
+            parents[item] = item = parents[parents[item]]
+        return item
+
+    for pair in links:
+        first, second = sorted(map(root, pair))
+        parents[second] = first
+    return list(map(root, range(count)))
+
+
+def _similar_pairs(texts: Sequence[set[tuple[str, str]]]) -> Iterator[tuple[int, int]]:
+    holders = Counter(pair for text in texts for pair in text)
+    rare = [{pair for pair in text if holders[pair] <= _MOST_HOLDERS} for text in texts]
+    index: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for at in sorted(range(len(texts)), key=lambda at: len(texts[at])):
+        text = texts[at]
+        hits = Counter(other for pair in text for other in index.get(pair, ()))
+        for other, shared_rare in hits.items():
+            shorter = texts[other]
+            if 2 * shared_rare < len(rare[other]):
+                continue
+            shared = len(shorter & text)
+            is_quoted = (
+                shared == len(shorter) >= min(_LONG_QUOTE, max(_SHORTEST_QUOTE, len(text) / 2))
+            )
+            if is_quoted or (rare[other] and shared >= _SIMILAR * len(shorter | text)):
+                yield other, at
+        # A text with no rare pair is still found where it is quoted whole.
+        for pair in rare[at] or sorted(text, key=lambda pair: (holders[pair], pair))[:1]:
+            if len(index[pair]) < _MOST_HOLDERS:
+                index[pair].append(at)
 
 
 def describe_duplicates(cases: Sequence[Case]) -> list[str]:

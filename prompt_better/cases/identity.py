@@ -7,9 +7,14 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import regex
+
 from prompt_better.spec import Message
 from prompt_better.spec.values import to_text
 
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+WORD = regex.compile(rf"(?P<unspaced>[{_UNSPACED}])|[\w--[{_UNSPACED}]]+", flags=regex.VERSION1)
+"""A word or, in a script that is written without spaces, one character."""
 _SPACES = re.compile(r"[ \t\r\n]+")
 
 
@@ -18,6 +23,10 @@ def fold(text: str) -> str:
     # Sigma is the one letter whose lower case depends on its neighbours.
     lowered = unicodedata.normalize("NFC", text).replace("Σ", "σ").lower()
     return _SPACES.sub(" ", lowered).strip(" ")
+
+
+def words_of(text: str) -> list[str]:
+    return [match[0] for match in WORD.finditer(text)]
 
 
 def input_key(inputs: Mapping[str, Any], history: Sequence[Message] = ()) -> str:

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from prompt_better.cases.case import Case, GoldenFile, InputFile
+from prompt_better.cases.marks import combined
+from prompt_better.cases.spelling import from_text_cell
 from prompt_better.cases.table import Table, simplified
 from prompt_better.errors import InputError
 from prompt_better.files import parse_json, read_json, read_text, validated
@@ -62,7 +64,7 @@ def read_folder(folder: Path, progress: Progress) -> Found:
                 reference_output=golden.reference_output,
                 rubric=golden.rubric,
                 labelled_by=golden.labelled_by,
-                ship=given.ship and golden.ship,
+                ship=combined(given.ship, golden.ship),
             ),
         )
 
@@ -154,7 +156,10 @@ def read_csv(path: Path, spec: PromptSpec, renamed: Mapping[str, str]) -> tuple[
                         f"{place.text}: more cells than the header has. "
                         f"Put text that holds {delimiter!r} in double quotes."
                     )
-                yield place, as_case(table.case(row, place.text), f"row-{number}", place)
+                data = table.case(row, place.text)
+                labels = data["reference_output"]
+                labels |= {name: from_text_cell(cell) for name, cell in labels.items() if cell}
+                yield place, as_case(data, f"row-{number}", place)
         except csv.Error as error:
             raise InputError(f"{path}, line {rows.line_num}: {error}. Check the quotes.") from error
 

@@ -1,4 +1,4 @@
-"""Correcting one case's label in the file that holds it. All else in the file stays as it is."""
+"""Correcting one case's label or `ship` mark in the file that holds it."""
 
 from __future__ import annotations
 
@@ -7,14 +7,17 @@ import io
 import json
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from prompt_better.cases.case import Case
 from prompt_better.cases.dataset import load_cases, read_source
+from prompt_better.cases.marks import MARK, is_mark
 from prompt_better.cases.readers import WITH_DECIMAL_COMMAS, Place
+from prompt_better.cases.spelling import as_text_cell
 from prompt_better.cases.table import simplified
 from prompt_better.errors import InputError, import_extra
 from prompt_better.files import json_document, parse_json
@@ -25,6 +28,10 @@ from prompt_better.spec.values import to_text
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _BY = "labelled_by"
+
+Record = dict[str, Any]
+"""A case as it is written, or a flat row."""
+Edit = Callable[[Record], Record]
 
 
 @dataclass(frozen=True)
@@ -51,22 +58,32 @@ class Labels:
 
         A person now vouches for the label, so it is no longer marked as a model's.
         """
-        place, delimiter = self._find(case_id)
-        file = Snapshot.take(place.file, seen)
         old = self.case(case_id).reference_output
         new = self.spec.read_reference(old | dict(values))
         changes = {name: value for name, value in new.items() if value != old[name]}
-        suffix = place.file.suffix.lower()
+        return self._edit(case_id, partial(self._corrected, changes), new, seen)
+
+    def mark(self, case_id: str, ship: bool | None, seen: str) -> Path:
+        """Set the case's `ship` mark, or with None remove it."""
+        label = self.case(case_id).reference_output
+        path = self._edit(case_id, partial(self._marked, ship), label, seen)
+        if path.suffix.lower() == ".json":  # The file with its inputs may have a mark too.
+            inputs = Snapshot.take(path.parents[1] / "dataset" / path.name)
+            if any(map(is_mark, record := parse_json(inputs.text, inputs.path))):
+                inputs.replace(inputs.encoded(json_document(self._marked(ship, record))))
+        return path
+
+    def _edit(self, case_id: str, edit: Edit, label: Mapping[str, Any], seen: str) -> Path:
+        place, delimiter = self._find(case_id)
+        file, suffix = Snapshot.take(place.file, seen), place.file.suffix.lower()
         if suffix == ".json":
-            golden = self._corrected(parse_json(file.text, file.path), changes)
-            content = file.encoded(json_document(golden))
+            content = file.encoded(json_document(edit(parse_json(file.text, file.path))))
         else:
             if delimiter:
-                content = self._in_csv(file, place, changes, delimiter)
+                content = self._in_csv(file, place, edit, delimiter)
             else:
-                edit = self._in_parquet if suffix == ".parquet" else self._in_jsonl
-                content = edit(file, place, changes)
-            self._check(file.path, content, case_id, new)
+                content = (_in_parquet if suffix == ".parquet" else _in_jsonl)(file, place, edit)
+            self._check(file.path, content, case_id, label)
         file.replace(content)
         return file.path
 
@@ -83,8 +100,7 @@ class Labels:
         alike = (cell for cell in header if simplified(cell) == simplified(title))
         return title if title in header else next(alike, None)
 
-    def _corrected(self, record: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-        """A record is a case, or a flat row."""
+    def _corrected(self, changes: Mapping[str, Any], record: Record) -> Record:
         header = list(record)
         if "reference_output" in record:
             record["reference_output"] |= changes
@@ -94,54 +110,42 @@ class Labels:
             del record[mark]
         return record
 
-    def _in_jsonl(self, file: Snapshot, place: Place, changes: Mapping[str, Any]) -> bytes:
-        lines = _LINE.findall(file.text)
-        line = lines[place.number - 1]
-        record = self._corrected(parse_json(line, file.path), changes)
-        separators = None if '": ' in line else (",", ":")
-        written = json.dumps(record, ensure_ascii=False, separators=separators)
-        lines[place.number - 1] = written + _ending(line)
-        return file.encoded("".join(lines))
+    def _marked(self, ship: bool | None, record: Record) -> Record:
+        if "reference_output" not in record and any(is_mark(f.name) for f in self.spec.fields):
+            raise InputError(f'A field is named "{MARK}", so mark these cases in JSONL.')
+        keys = [key for key in record if is_mark(key) or key == self.columns.get(MARK)]
+        if ship is None:
+            return {key: value for key, value in record.items() if key not in keys}
+        return record | dict.fromkeys(keys or [MARK], ship)
 
-    def _in_csv(
-        self, file: Snapshot, place: Place, changes: Mapping[str, Any], delimiter: str
-    ) -> bytes:
+    def _in_csv(self, file: Snapshot, place: Place, edit: Edit, delimiter: str) -> bytes:
         lines = _LINE.findall(file.text)
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        rows = {}  # By the line on which each ends.
+        for row in reader:
+            rows[reader.line_num] = row
         names = [field.name for field in self.spec.scored_outputs]
-        header = next(row for row in rows if all(self._column(row, name) for name in names))
-        start = rows.line_num
-        for row in rows:
-            if rows.line_num == place.number:
-                row += [""] * (len(header) - len(row))
-                break
-            start = rows.line_num
+        top = next(end for end, row in rows.items() if all(self._column(row, n) for n in names))
+        header, row = rows[top], rows[place.number]
+        row += [""] * (len(header) - len(row))
         before = dict(zip(header, row, strict=False))
-        cells = {name: _cell(value, delimiter) for name, value in changes.items()}
-        after = self._corrected(dict(before), cells)
+        after = edit(dict(before))
+        for title in [title for title in after if title not in before]:
+            for end in (end for end in rows if end >= top and rows[end]):
+                line, cell = lines[end - 1], title * (rows[end] == rows[top])
+                lines[end - 1] = line.rstrip("\r\n") + delimiter + cell + _ending(line)
+            header, row, before = [*header, title], [*row[: len(header)], ""], before | {title: ""}
         for title, cell in before.items():
             if after.get(title, "") != cell:
-                row[header.index(title)] = after.get(title, "")
+                row[header.index(title)] = _cell(after.get(title), delimiter)
         written = io.StringIO()
         csv.writer(written, delimiter=delimiter).writerow(row)
-        ending = _ending(lines[place.number - 1])
+        start, ending = (
+            max(end for end in rows if end < place.number),
+            _ending(lines[place.number - 1]),
+        )
         lines[start : place.number] = [written.getvalue().removesuffix("\r\n") + ending]
         return file.encoded("".join(lines))
-
-    def _in_parquet(self, file: Snapshot, place: Place, changes: Mapping[str, Any]) -> bytes:
-        arrow, parquet, datasets = (
-            import_extra(name, "datasets") for name in ("pyarrow", "pyarrow.parquet", "datasets")
-        )
-        table, at = parquet.read_table(arrow.BufferReader(file.content)), place.number - 1
-        record = self._corrected(table.slice(at, 1).to_pylist()[0], changes)
-        try:  # The features know the numbers under which class labels are stored.
-            encoded = datasets.Features.from_arrow_schema(table.schema).encode_example(record)
-            row = arrow.Table.from_pylist([encoded], table.schema)
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{file.path}: its columns cannot hold this label: {error}") from error
-        written = io.BytesIO()
-        parquet.write_table(arrow.concat_tables([table[:at], row, table[at + 1 :]]), written)
-        return written.getvalue()
 
     def _check(self, path: Path, content: bytes, case_id: str, label: Mapping[str, Any]) -> None:
         """Spellings are read a column at a time, so one cell can change what another means."""
@@ -162,6 +166,34 @@ class Labels:
                 )
 
 
+def _in_jsonl(file: Snapshot, place: Place, edit: Edit) -> bytes:
+    lines = _LINE.findall(file.text)
+    line = lines[place.number - 1]
+    separators = None if '": ' in line else (",", ":")
+    record = edit(parse_json(line, file.path))
+    lines[place.number - 1] = json.dumps(record, ensure_ascii=False, separators=separators)
+    lines[place.number - 1] += _ending(line)
+    return file.encoded("".join(lines))
+
+
+def _in_parquet(file: Snapshot, place: Place, edit: Edit) -> bytes:
+    arrow, parquet, datasets = (
+        import_extra(name, "datasets") for name in ("pyarrow", "pyarrow.parquet", "datasets")
+    )
+    table, at = parquet.read_table(arrow.BufferReader(file.content)), place.number - 1
+    record = edit(table.slice(at, 1).to_pylist()[0])
+    if MARK in record and MARK not in table.column_names:
+        table = table.append_column(MARK, arrow.nulls(len(table), arrow.bool_()))
+    try:  # The features know the numbers under which class labels are stored.
+        encoded = datasets.Features.from_arrow_schema(table.schema).encode_example(record)
+        row = arrow.Table.from_pylist([encoded], table.schema)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{file.path}: its columns cannot hold this value: {error}") from error
+    written = io.BytesIO()
+    parquet.write_table(arrow.concat_tables([table[:at], row, table[at + 1 :]]), written)
+    return written.getvalue()
+
+
 def _ending(line: str) -> str:
     return line[len(line.rstrip("\r\n")) :]
 
@@ -169,4 +201,6 @@ def _ending(line: str) -> str:
 def _cell(value: Any, delimiter: str) -> str:
     if isinstance(value, float) and delimiter == WITH_DECIMAL_COMMAS:
         return to_text(value).replace(".", ",")
+    if isinstance(value, str):
+        return as_text_cell(value)
     return "" if value is None else to_text(value)

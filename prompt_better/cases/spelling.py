@@ -17,8 +17,10 @@ Respell = Callable[[str], str]
 
 _TRUE = ("wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar", "ja", "oui", "sí", "sì", "sim")
 _FALSE = ("falsch", "faux", "falso", "onwaar", "nein", "non", "não", "nee")
-_BOOLEANS = dict.fromkeys(_TRUE, "true") | dict.fromkeys(_FALSE, "false")
+_BOOLEANS = dict.fromkeys((*_TRUE, "true", "t", "yes", "y", "on", "1"), True)
+_BOOLEANS |= dict.fromkeys((*_FALSE, "false", "f", "no", "n", "off", "0"), False)
 
+_FORMULA = re.compile(r"'*\s*[=+@-]")
 _GROUPING = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _WITH_MARKS = re.compile(r"[-+]?[\d.,]*[.,]\d+")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -31,7 +33,7 @@ _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?\d{4}")
 def respeller(kind: Kind, column: Sequence[str], *, point_is_decimal: bool) -> Respell | None:
     """What turns this column's texts into the standard spelling, if its type has one."""
     if kind == "boolean":
-        return lambda text: _BOOLEANS.get(_tidy(text).lower(), text)
+        return lambda text: text if (value := as_boolean(text)) is None else str(value).lower()
     if kind in ("integer", "number"):
         marks = {mark for text in column if (mark := _decimal_mark(_digits(text)))}
         assumed = {"."} if point_is_decimal else set()
@@ -40,6 +42,20 @@ def respeller(kind: Kind, column: Sequence[str], *, point_is_decimal: bool) -> R
         orders = {order for text in column if (order := _is_day_first(_tidy(text))) is not None}
         return lambda text: _date(text, orders)
     return None
+
+
+def as_boolean(value: object) -> bool | None:
+    """What a cell says, or None if it is no way of writing yes or no."""
+    return _BOOLEANS.get(_tidy(str(value)).lower().removesuffix(".0"))
+
+
+def as_text_cell(text: str) -> str:
+    """The text with an apostrophe before it, if a spreadsheet would run it as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def from_text_cell(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def _tidy(text: str) -> str:

@@ -13,9 +13,10 @@ from pydantic import BaseModel
 from prompt_better.cases.case import Case
 from prompt_better.cases.identity import input_key
 from prompt_better.errors import InputError
-from prompt_better.files import digest, read_json, validated, write_json
+from prompt_better.files import digest, json_document, read_json, validated
 from prompt_better.spec import PromptFieldSpec, PromptSpec
 from prompt_better.spec.values import to_json
+from prompt_better.writing import write_file
 
 
 class SplitRecord(BaseModel):
@@ -35,7 +36,7 @@ class Split:
     record: SplitRecord
 
     def save(self, path: Path) -> None:
-        write_json(path, self.record.model_dump())
+        write_file(path, json_document(self.record.model_dump()), backup=False)
 
 
 def split_cases(
@@ -105,7 +106,7 @@ def _hash(key: str) -> str:
 def _demo_hashes(spec: PromptSpec | None) -> set[str]:
     if spec is None:
         return set()
-    demos = [*spec.demos.fixed, *spec.demos.pool]
+    demos = spec.demos.all
     return {_hash(input_key(spec.read_inputs(demo.inputs), demo.history)) for demo in demos}
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from prompt_better.cases.marks import resembles_mark
 from prompt_better.errors import InputError
 from prompt_better.files import did_you_mean, parse_json
 from prompt_better.spec import PromptSpec
@@ -49,6 +50,9 @@ class Table:
                     f'{place}: no column is named "{title}".{hint} '
                     f"Rename one, or map it with --column {name}=COLUMN."
                 )
+        for at, title in enumerate(header):  # The case obeys or refuses these.
+            if at not in self._columns.values() and resembles_mark(title):
+                self._columns["case", title] = at
 
     def case(self, row: Sequence[Any], place: str) -> dict[str, Any]:
         cells = {

@@ -45,7 +45,7 @@ _GROUPS = {
         doctor.doctor,
     ),
     "Improve": (measure.optimize, changing.update, changing.improve),
-    "Ship": (generate.generate,),
+    "Ship": (generate.generate, review.demos),
     "Check and inspect, with no model": (
         review.validate,
         review.lint,

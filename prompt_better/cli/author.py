@@ -52,9 +52,11 @@ def init(
 ) -> None:
     """Write a small working project: a prompt, cases and settings for the embedded model."""
     from prompt_better.author.scaffold import init_project
-    from prompt_better.cli.console import print_json, print_text
+    from prompt_better.cli.console import print_json, print_text, report_backup
 
     written = init_project(folder, force=force)
+    for path, backup in written.items():
+        report_backup(path, backup)
     if as_json:
         print_json([str(path) for path in written])
         return

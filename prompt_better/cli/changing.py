@@ -47,7 +47,7 @@ def update(
     _conclude(proposal, {}, as_json, apply=not dry_run, allow_untested=allow_untested)
 
 
-@with_flags(options.PROMPT, *_MODELS, {"max_demos": options.SEARCH["max_demos"]})
+@with_flags(options.PROMPT, *_MODELS, options.CONSENT, {"max_demos": options.SEARCH["max_demos"]})
 def improve(
     logs: Annotated[
         list[Path] | None, typer.Option("--log", help="Propose cases from this RunLog file.")

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from prompt_better.files import json_document
@@ -35,6 +36,11 @@ def print_pieces(pieces: Iterable[str]) -> None:
 
 def complain(text: str) -> None:
     sys.stderr.write(f"{inert(text)}\n")
+
+
+def report_backup(path: Path, backup: Path | None) -> None:
+    if backup:
+        complain(f"The earlier {path} is kept as {backup.name}.")
 
 
 def show(result: RenderableType, *, stderr: bool = False) -> None:

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 import typer
 
 from prompt_better.cli import author
-from prompt_better.cli.options import PROMPTS, AsJson, hidden, with_flags
+from prompt_better.cli.options import DEMO_CASES, PROMPTS, AsJson, hidden, with_flags
 
 _DONE = {"missing": "Wrote", "stale": "Wrote", "current": "Unchanged", "orphaned": "Removed"}
 _BRIEF_FILE = Path("prompt-ninja.toml")
 
 
-@with_flags(hidden(author.CREATE))
+@with_flags(DEMO_CASES, hidden(author.CREATE))
 def generate(
     source: Annotated[
         Path | None, typer.Option(help="A prompt file, or a folder of them. Default: prompts.")
@@ -42,6 +42,7 @@ def generate(
     **flags: Any,
 ) -> None:
     """Write typed code that sends the request that was measured. With --goal, this is create."""
+    about_cases = {name: flags.pop(name) for name in DEMO_CASES}
     is_about_code = any((source, target, language, template, package, multiplatform, ml_kit, check))
     if not is_about_code and _BRIEF_FILE.is_file():
         flags["brief_file"] = flags["brief_file"] or _BRIEF_FILE
@@ -67,6 +68,7 @@ def generate(
         kotlin_options=kotlin if package or multiplatform or ml_kit else None,
         check=check,
         progress=LogProgress(),
+        **about_cases,
     )
     if as_json:
         print_json([{"file": str(change.path), "state": change.state} for change in changes])

@@ -57,10 +57,11 @@ def schemas(
     output: Annotated[Path, typer.Option(help="The folder to write them to.")] = Path("schemas"),
 ) -> None:
     """Write JSON Schemas of prompts, cases and settings, for your editor."""
-    from prompt_better.cli.console import print_text
-    from prompt_better.files import write_json
+    from prompt_better.cli.console import print_text, report_backup
+    from prompt_better.files import json_document
     from prompt_better.report.schemas import file_schemas
+    from prompt_better.writing import write_file
 
     for name, schema in file_schemas().items():
-        write_json(output / name, schema)
+        report_backup(output / name, write_file(output / name, json_document(schema)))
         print_text(str(output / name))

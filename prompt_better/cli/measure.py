@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import sys
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from prompt_better.cli import options
 from prompt_better.cli.options import AsJson, with_flags
+
+if TYPE_CHECKING:
+    from prompt_better.optimize import Job
+    from prompt_better.settings import OptimizationConfig
 
 INTERRUPTED = 130
 _MEASURING = (options.PROMPT, options.STUDENT, options.TEACHER, options.SCORING)
@@ -61,7 +65,7 @@ def run(
         complain(spent_text(result, call.prompt.settings.student))
 
 
-@with_flags(*_MEASURING, options.hidden(options.SEARCH))
+@with_flags(*_MEASURING, options.hidden(options.SEARCH | options.CONSENT))
 def evaluate(
     fail_under: Annotated[
         float | None,
@@ -104,7 +108,7 @@ def evaluate(
         raise typer.Exit(1)
 
 
-@with_flags(*_MEASURING, options.SEARCH, options.BUDGET)
+@with_flags(*_MEASURING, options.SEARCH, options.CONSENT, options.BUDGET)
 def optimize(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the plan and its cost, and ask no model.")
@@ -121,6 +125,8 @@ def optimize(
 
     config = options.measuring(flags)
     jobs = prepare_jobs(config, LogProgress())
+    if not dry_run and sys.stdin.isatty() and (answered := _ask_for_consent(config, jobs)):
+        jobs = prepare_jobs(config := answered)
     if dry_run and as_json:
         print_json({job.plan.prompt_name: job.plan.model_dump() for job in jobs})
         return
@@ -146,3 +152,19 @@ def optimize(
     if not all(report.is_complete for report in reports.values()):
         complain("Some sealed cases could not be asked or graded. The same command retries them.")
         raise typer.Exit(1)
+
+
+def _ask_for_consent(config: OptimizationConfig, jobs: list[Job]) -> OptimizationConfig | None:
+    """The settings with the user's answer, if there was anything to ask."""
+    from prompt_better.cli.console import complain
+    from prompt_better.report.shipment import CASES_SHOWN, consent_question
+    from prompt_better.settings import remember_consent, settings_path
+
+    if not (waiting := [job for job in jobs if job.plan.awaiting_consent.case_ids]):
+        return None
+    for job in waiting:
+        examples = job.awaiting_consent(CASES_SHOWN)
+        complain(consent_question(job.plan.prompt_name, job.plan.awaiting_consent, examples))
+    answer = typer.confirm("May this project's cases ship, unless marked ship: false?", err=True)
+    complain(f"Saved as ship_cases in {settings_path(config.prompts_dir, config.prompt_name)}")
+    return remember_consent(config, ship_cases=answer)

@@ -18,7 +18,9 @@ Flags = dict[str, Any]
 
 PromptsDir = Annotated[Path, typer.Option(help="The folder that holds the prompts.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace what already exists.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace what already exists, keeping a backup.")
+]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write it to this file.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Say more.")]
 PROMPTS = Path("prompts")
@@ -99,6 +101,24 @@ SCORING = panel(
     evaluator=(str, "A plug-in that scores, such as scoring.py:MyEvaluator."),
     num_threads=(int, "Calls in flight at once. Default: 6."),
     cache=(bool, "Reuse replies of finished runs, or ask afresh.", "--cache/--no-cache"),
+)
+CONSENT = panel(
+    "What ships",
+    ship_cases=(
+        bool,
+        "Whether cases with no ship mark may ship inside the app, as demos.",
+        "--ship-cases/--no-ship-cases",
+    ),
+)
+DEMO_CASES = CONSENT | panel(
+    "What ships",
+    dataset_file=(Path, "The cases that the demos came from, if they have moved.", "--dataset"),
+    columns=(list[str], "FIELD=COLUMN, where a table names a field otherwise.", "--column"),
+    is_dataset_absent=(
+        bool,
+        "In a checkout without the cases, trust the consent that each demo records.",
+        "--no-dataset",
+    ),
 )
 SEARCH = panel(
     "Search",
@@ -202,10 +222,10 @@ def given(flags: Flags) -> Given:
 
 
 def deliver(text: str, output: Path | None) -> None:
-    from prompt_better.cli.console import print_text
-    from prompt_better.files import write_text
+    from prompt_better.cli.console import print_text, report_backup
+    from prompt_better.writing import write_file
 
     if output:
-        write_text(output, f"{text}\n")
+        report_backup(output, write_file(output, f"{text}\n"))
     else:
         print_text(text)

@@ -61,6 +61,7 @@ def validate(
         complain(f"{target or prompts_dir} holds no prompts.")
 
 
+@with_flags(options.DEMO_CASES)
 def lint(
     target: Target = None,
     prompts_dir: PromptsDir = PROMPTS,
@@ -74,6 +75,7 @@ def lint(
     ] = False,
     interval: Interval = 0.4,
     as_json: AsJson = False,
+    **flags: Any,
 ) -> None:
     """Find what is likely to be a mistake."""
     from prompt_better.cli.console import complain, print_json, print_text
@@ -89,7 +91,7 @@ def lint(
     path = target or prompts_dir
     root = root_for(path / "any" if path.is_dir() else path, prompts_dir)
     for _ in changes(root, interval) if keep_watching else [None]:
-        linted = lint_files(path, prompts_dir, load_settings(root, str(path)).student)
+        linted = lint_files(path, load_settings(root, str(path), **flags))
         if as_json or form == "json":
             print_json(findings_json(linted))
         else:
@@ -98,6 +100,45 @@ def lint(
             sys.stdout.flush()
             complain("Watching. Ctrl-C ends it.")
     if not linted or any(each.fails(strict=strict) for each in linted):
+        raise typer.Exit(1)
+
+
+@with_flags(options.PROMPT, options.DEMO_CASES)
+def demos(
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Take out those that may not ship or are stale.")
+    ] = False,
+    as_json: AsJson = False,
+    **flags: Any,
+) -> None:
+    """List the demos that ship inside the app, and exit 1 if one may not."""
+    from prompt_better.cli.console import complain, print_json, print_text
+    from prompt_better.report.shipment import demos_text
+    from prompt_better.review.demos import DemoReview
+    from prompt_better.spec import select_prompts
+    from prompt_better.spec.discovery import ALL
+
+    config, documents, refusals = options.settings(flags), {}, []
+    chosen, specs = select_prompts(config.prompts_dir, config.prompt_name or ALL)
+    for spec in chosen:
+        review = DemoReview.of(spec, specs, config)
+        faults = {each.name: each.fault for each in review.demos if each.fault}
+        if prune and (backup := review.prune()):
+            complain(
+                f"Took {len(faults)} demos out of {spec.source_path}, so measure it again. "
+                f"The earlier prompt is in {backup.name}"
+            )
+            review = DemoReview.of(review.consent.pruned(spec), specs, config)
+        documents[spec.name] = review.shipment.model_dump() | {"faults": faults}
+        refusals += [f"{spec.name}: {review.refusal}"] if review.refusal else []
+        if not as_json:
+            print_text(
+                f"{spec.name}: {review.shipment.describe()}\n{demos_text(review.demos)}".strip()
+            )
+    if as_json:
+        print_json(documents)
+    if refusals:
+        complain("\n".join(refusals))
         raise typer.Exit(1)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from prompt_better.codegen.kotlin import KotlinOptions, kotlin
 from prompt_better.codegen.output import Change, file_change, folder_changes
@@ -12,9 +14,10 @@ from prompt_better.codegen.typescript import TYPESCRIPT
 from prompt_better.errors import InputError
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import with_sampling
+from prompt_better.review.demos import DemoReview
 from prompt_better.settings import load_settings
 from prompt_better.spec import PromptSpec, load_spec, select_prompts
-from prompt_better.spec.discovery import ALL
+from prompt_better.spec.discovery import ALL, WithOthers, root_for
 
 LANGUAGES = {"swift": SWIFT, "kotlin": kotlin(KotlinOptions()), "typescript": TYPESCRIPT}
 
@@ -28,15 +31,19 @@ def generate(
     kotlin_options: KotlinOptions | None = None,
     check: bool = False,
     progress: Progress = SILENT,
+    **flags: Any,
 ) -> list[Change]:
-    """Each file with the state that it was in. With `check`, none is touched."""
+    """Each file with the state that it was in. With `check`, none is touched.
+
+    `flags` beat the settings. A demo that may not ship stops it.
+    """
     if language not in LANGUAGES:
         raise InputError(f'"{language}" is not a language. Choose from: {", ".join(LANGUAGES)}.')
     if kotlin_options and (template or language != "kotlin"):
         raise InputError("--package, --multiplatform and --ml-kit are for --language kotlin.")
     if any(target.resolve() == given.resolve() for given in (source, template) if given):
         raise InputError(f"{target} is what the code is made from. Choose another --target.")
-    specs = _measured_specs(source, progress)
+    specs = _measured_specs(source, progress, flags)
     if template:
         sources, shared = custom_sources(specs, template), []
     else:
@@ -64,7 +71,7 @@ def generate_from_json(
     generate(Path(source), Path(target), template=Path(template_path) if template_path else None)
 
 
-def _measured_specs(source: Path, progress: Progress) -> list[PromptSpec]:
+def _measured_specs(source: Path, progress: Progress, flags: Mapping[str, Any]) -> list[PromptSpec]:
     """With the sampling that `render` would send."""
     if source.is_dir():
         prompts_dir, written = source, select_prompts(source, ALL)[0]
@@ -72,8 +79,16 @@ def _measured_specs(source: Path, progress: Progress) -> list[PromptSpec]:
         prompts_dir, written = Path("prompts"), [load_spec(source)]
     specs = []
     for each in written:
-        spec, notes = with_sampling(each, load_settings(prompts_dir, str(each.source_path)))
+        config = load_settings(prompts_dir, str(each.source_path), **flags)
+        spec, notes = with_sampling(each, config)
         specs.append(spec)
+        review = DemoReview.of(
+            each, WithOthers(each, root_for(each.source_path or source, prompts_dir)), config
+        )
+        if review.refusal:
+            raise InputError(f"{each.source_path}: {review.refusal}")
+        notes += [review.shipment.describe()] if review.demos else []
+        notes += filter(None, [review.warning])
         for note in notes:
             progress.note(f"{spec.name}: {note}")
     return specs

@@ -10,7 +10,8 @@ from typing import Literal
 
 from prompt_better.codegen.sources import NOTICE, Source
 from prompt_better.errors import InputError
-from prompt_better.files import back_up, first_repeat, write_text
+from prompt_better.files import first_repeat
+from prompt_better.writing import remove_file, write_file
 
 _WARNING = re.compile(r"do not edit|auto-?generated", re.IGNORECASE)
 _HEAD = 400
@@ -26,12 +27,13 @@ class Change:
 
     def apply(self) -> Path | None:
         """Returns the backup, if it made one."""
-        backup = back_up(self.path) if self.is_hand_written else None
         if self.state == "orphaned":
-            self.path.unlink()
+            remove_file(self.path, backup=False)
         elif self.state != "current":
-            write_text(self.path, self.text)
-        return backup
+            # Code that warns against edits is ours, also where another machine wrote it.
+            is_ours = self.path.exists() and _warns(_read(self.path))
+            return write_file(self.path, self.text, backup=False if is_ours else None)
+        return None
 
 
 def file_change(path: Path, text: str) -> Change:

@@ -12,11 +12,12 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from prompt_better.errors import ModelError
-from prompt_better.files import canonical_digest, digest, read_json, validated, write_json
+from prompt_better.files import canonical_digest, digest, json_document, read_json, validated
 from prompt_better.models import Reply
 from prompt_better.models.backend import Backend
 from prompt_better.models.reply import Ending
 from prompt_better.settings import LOCAL
+from prompt_better.writing import write_file
 
 CASSETTE_ENDING = ".cassette.json"
 Mode = Literal["auto", "record", "replay", "off"]
@@ -114,7 +115,7 @@ class Cassette:
             self._is_changed = False
             entries = sorted(self._file.entries.items())
             self._file.entries = {k: e for k, e in entries if k in self._recorded or not only_new}
-            write_json(self.path, self._file.model_dump())
+            write_file(self.path, json_document(self._file.model_dump()))
 
     def _without_sampling(self, body: dict[str, Any]) -> _Entry | None:
         """promptkit's keys hold only the messages. Its entries do name their model."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import UTC, datetime
 from statistics import fmean
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import regex
 
 from prompt_better.cases.identity import fold
+from prompt_better.cases.quotations import texts_in
 from prompt_better.runtime.answer import is_quote
 from prompt_better.spec import PromptFieldSpec
 from prompt_better.spec.fields import FreeFormField
@@ -84,7 +85,7 @@ def _compare(field: PromptFieldSpec, expected: Any, given: Any, text: TextMeasur
         return 0.0
     expected_items = [_identity(field, item) for item in expected]
     given_items = [_identity(field, item) for item in given]
-    if field.has_free_text and any(map(_is_sentence, _texts(expected))):
+    if field.has_free_text and any(map(_is_sentence, texts_in(expected))):
         return _soft_f1([[_compare_item(field, e, g, text) for g in given] for e in expected])
     return _f1(expected_items, given_items)
 
@@ -110,14 +111,6 @@ def _identity(field: PromptFieldSpec, value: Any) -> Hashable:
         # Constrained decoding always writes a zone, and labels often have none.
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     return fold(value) if isinstance(value, str) and not field.enum else to_text(value)
-
-
-def _texts(value: Any) -> Iterable[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
-    elif isinstance(value, str):
-        yield value
 
 
 def _is_sentence(text: str) -> bool:

@@ -13,12 +13,13 @@ from prompt_better.evaluate.evaluator import load_evaluator
 from prompt_better.evaluate.loop import Scorer, grading_rule
 from prompt_better.evaluate.record import Evaluation, Measurement, summarize
 from prompt_better.evaluate.task import Task, load_tasks
-from prompt_better.files import parse_json, read_text, validated, write_record
+from prompt_better.files import parse_json, read_text, validated
 from prompt_better.models import open_models
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import Renderer
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import PromptSpec
+from prompt_better.writing import write_lock, write_record
 
 BASELINE_REPORT = "baseline-report.json"
 OPTIMIZE_REPORT = "optimize-report.json"
@@ -66,11 +67,11 @@ def _evaluate(
     evaluator = load_evaluator(config.evaluator)
     is_graded = grading_rule(config, task.spec, evaluator, sparing=sealed)
     with open_models(config, task.run_name("evaluate"), progress=progress) as models:
-        task.set_aside(BASELINE_REPORT)
+        task.begin(BASELINE_REPORT)
         scorer = Scorer(task.spec, task.specs, config, models, evaluator, is_graded)
         measured = measure(scorer, task.spec, task, f"Evaluating {task.spec.name}", progress)
         report = measured.evaluation
-        with task.writing():
+        with write_lock():
             write_record(task.results / BASELINE_REPORT, report)
             if keep:
                 keep(task, measured)
@@ -87,5 +88,5 @@ def measure(
         models.teacher.check()
     results = scorer.run(Renderer(spec), cases, progress.counter(label, len(cases)))
     report = summarize(spec, models.student.endpoint.model, cases, results)
-    report.notes, report.usage = task.notes, models.usage()
+    report.notes, report.usage = task.notes + task.duplicates, models.usage()
     return scorer.measurement(spec, report)

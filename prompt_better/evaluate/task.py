@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock
-
 from prompt_better.cases import Case, load_cases, results_folder
+from prompt_better.cases.consent import Consent
+from prompt_better.cases.dataset import prepare_results, set_aside
 from prompt_better.cases.duplicates import describe_duplicates
 from prompt_better.errors import InputError
-from prompt_better.files import digest, first_repeat
+from prompt_better.files import first_repeat
 from prompt_better.progress import Progress
 from prompt_better.render import with_sampling
-from prompt_better.settings import OptimizationConfig, cache_dir
+from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import PromptSpec, select_prompts
 from prompt_better.spec.paths import PROMPT_JSON, optimized_file
 
@@ -29,8 +29,14 @@ class Task:
     specs: Mapping[str, PromptSpec]
     cases: list[Case]
     notes: list[str]
+    consent: Consent
     other_cases: Sequence[Case] = ()
     """Those of the dataset that are not asked."""
+
+    @cached_property
+    def duplicates(self) -> list[str]:
+        """Notes that name cases, and so stay out of a summary for a pull request."""
+        return describe_duplicates([*self.cases, *self.other_cases])
 
     @property
     def results(self) -> Path:
@@ -40,27 +46,13 @@ class Task:
     def optimized_file(self) -> Path:
         return optimized_file(self.spec.source_path or Path(PROMPT_JSON))
 
-    def writing(self) -> FileLock:
-        return writing(self.results)
-
-    def set_aside(self, report: str) -> None:
+    def begin(self, report: str) -> None:
+        """Make the results folder ready for a new report, before any call is paid for."""
+        prepare_results(self.results)
         set_aside(self.results, report, PAGE, SUMMARY)
 
     def run_name(self, command: str) -> list[str]:
         return [command, str((self.spec.source_path or Path(self.spec.name)).resolve())]
-
-
-def writing(results: Path) -> FileLock:
-    """Held while results are written, so that two runs at once leave one run's whole set."""
-    return FileLock(cache_dir() / f"results-{digest(str(results.resolve()))[:16]}.lock")
-
-
-def set_aside(results: Path, *reports: str) -> None:
-    """If this run fails, no script can mistake the last one's report for its own."""
-    with writing(results):
-        for path in (results / name for name in reports):
-            with suppress(FileNotFoundError):
-                path.replace(path.with_suffix(f".previous{path.suffix}"))
 
 
 def load_tasks(config: OptimizationConfig, progress: Progress) -> list[Task]:
@@ -73,5 +65,5 @@ def load_tasks(config: OptimizationConfig, progress: Progress) -> list[Task]:
         cases = load_cases(
             spec, specs, config.dataset_file, config.prompts_dir, progress, config.columns
         )
-        tasks.append(Task(spec, specs, cases, notes + describe_duplicates(cases)))
+        tasks.append(Task(spec, specs, cases, notes, Consent(spec, cases, config)))
     return tasks

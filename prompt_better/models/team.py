@@ -7,19 +7,13 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from prompt_better.errors import InputError
-from prompt_better.files import digest
+from prompt_better.files import cache_dir, digest
 from prompt_better.models.budget import Budget
 from prompt_better.models.client import Client
 from prompt_better.models.journal import Journal
 from prompt_better.models.reply import Usage
 from prompt_better.progress import SILENT, Progress
-from prompt_better.settings import (
-    PREFIX,
-    SETTINGS_FILE,
-    EndpointConfig,
-    OptimizationConfig,
-    cache_dir,
-)
+from prompt_better.settings import PREFIX, SETTINGS_FILE, EndpointConfig, OptimizationConfig
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from prompt_better.errors import ModelError, import_extra
-from prompt_better.files import digest, read_text, stamp, write_text
+from prompt_better.files import cache_dir, digest, read_text, stamp
 from prompt_better.progress import Progress
-from prompt_better.settings import cache_dir
+from prompt_better.writing import write_file
 
 _PREFERRED_FILES = ("q4_0", "q4_k_m", "q8_0")
 _CHECKPOINT_FILES = ["*.safetensors", "*.json", "*.jinja"]
@@ -37,7 +37,7 @@ def file_hash(path: Path) -> str:
     memo = _models_dir() / f"{digest([str(path.resolve()), stamp(path)])[:24]}.sha256"
     if not memo.exists():
         with path.open("rb") as file:
-            write_text(memo, hashlib.file_digest(file, "sha256").hexdigest())
+            write_file(memo, hashlib.file_digest(file, "sha256").hexdigest(), backup=False)
     return read_text(memo)
 
 

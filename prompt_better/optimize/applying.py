@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 from prompt_better.errors import InputError
-from prompt_better.files import back_up
 from prompt_better.optimize.record import OptimizeReport
 from prompt_better.spec.snapshot import Snapshot
 
@@ -23,7 +22,6 @@ def apply_winner(report: OptimizeReport, original: Snapshot, winner: bytes) -> P
     """`original` is the file as the search found it. Gives the backup."""
     if reason := obstacle(report):
         raise InputError(f"Not applied: {reason}.")
-    Snapshot.take(original.path, original.version)
-    backup = back_up(original.path)
-    original.replace(winner)
+    backup = original.replace(winner, backup=True)
+    assert backup
     return backup

@@ -11,10 +11,10 @@ from dspy.teleprompt import Teleprompter
 
 from prompt_better.cases import Case
 from prompt_better.optimize.base import BaseOptimizer, Estimate
-from prompt_better.optimize.entrants import build_entrants, race_order, usable_demos
+from prompt_better.optimize.entrants import build_entrants, is_usable, race_order, usable_demos
 from prompt_better.optimize.hints import described, with_hints
 from prompt_better.optimize.problem import Problem
-from prompt_better.optimize.program import PromptProgram, allowed
+from prompt_better.optimize.program import PromptProgram, within_limit
 from prompt_better.optimize.proposals import Proposer
 from prompt_better.optimize.race import BLOCK, Race
 from prompt_better.optimize.session import Candidate, Session
@@ -50,8 +50,11 @@ class RacingSearch(Teleprompter):
         if hinted.format == "yaml" and not hinted.is_bare:  # There, silence is only the default.
             hinted = described(hinted)
         self._base = with_reasoning(hinted) if reasoning else hinted
-        self._demos = [case.as_demo() for case in problem.shippable]
-        self._needs_traces = bool(problem.demos_allowed(1)) and needs_traces(
+        own = problem.own_demos.mapped(lambda demo: demo if is_usable(self._base, demo) else None)
+        if own.all and not problem.demos:  # Nothing could take their place.
+            self._base = within_limit(self._base.replace(demos=own), problem)
+        self._demos = list(problem.demos.values())
+        self._needs_traces = bool(self._demos and problem.demos_allowed(1)) and needs_traces(
             self._base, self._demos
         )
 
@@ -88,7 +91,7 @@ class RacingSearch(Teleprompter):
         count = problem.config.num_candidates or self._effort.candidates
         block = min(BLOCK, len(problem.distinct))
         count = int(max(1, min(count, calls / block)))
-        original = Candidate("original", allowed(problem.spec, problem))
+        original = Candidate("original", within_limit(problem.spec, problem))
         entrants = [original] if count > 1 and not self._reasoning else []
         usable = usable_demos(self._base, demos)
         entrants += build_entrants(problem, self._base, usable, count - len(entrants))

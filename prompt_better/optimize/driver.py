@@ -19,7 +19,7 @@ from prompt_better.models import BudgetSpent
 from prompt_better.optimize.base import BaseOptimizer
 from prompt_better.optimize.engine import Abort, as_lm
 from prompt_better.optimize.metric import Metric
-from prompt_better.optimize.program import PromptProgram, allowed, spec_of
+from prompt_better.optimize.program import PromptProgram, spec_of, within_limit
 from prompt_better.optimize.session import Session
 from prompt_better.spec import PromptSpec
 
@@ -31,7 +31,7 @@ def search(
     config, teacher = problem.config, models.teacher
     student_lm = as_lm(models.student, problem.spec.config.temperature)
     teacher_lm = teacher and as_lm(teacher, teacher.endpoint.temperature)
-    program = PromptProgram(session, allowed(problem.spec, problem))
+    program = PromptProgram(session, within_limit(problem.spec, problem))
     session.best.spec = program.variants.spec
     is_ours = type(optimizer).__module__.startswith("prompt_better.")
     try:

@@ -71,16 +71,17 @@ def race_order(problem: Problem) -> list[Case]:
     return interleaved(cases[:free], lambda case: is_easy[case.key]) + cases[free:]
 
 
+def is_usable(spec: PromptSpec, demo: Demo) -> bool:
+    """Whether the demo would teach a valid reply."""
+    try:
+        spec.output_model.model_validate_json(to_json(demo.output))
+    except ValidationError:
+        return False
+    return True
+
+
 def usable_demos(spec: PromptSpec, demos: Sequence[Demo]) -> list[Demo]:
-    """Those that would teach a valid reply."""
-    usable = []
-    for demo in demos:
-        try:
-            spec.output_model.model_validate_json(to_json(demo.output))
-        except ValidationError:
-            continue
-        usable.append(demo)
-    return usable
+    return [demo for demo in demos if is_usable(spec, demo)]
 
 
 def build_entrants(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
@@ -15,7 +15,7 @@ from prompt_better.evaluate.loop import grading_rule
 from prompt_better.evaluate.paired import MIN_CASES_FOR_PROOF, measure_name
 from prompt_better.evaluate.record import Measurement, average, summarize
 from prompt_better.evaluate.task import Task, load_tasks
-from prompt_better.files import back_up, digest, read_text, write_record, write_text
+from prompt_better.files import digest, read_text
 from prompt_better.models import Budget, BudgetSpent, context_window, open_models
 from prompt_better.models.team import required
 from prompt_better.optimize.applying import obstacle
@@ -38,6 +38,7 @@ from prompt_better.render.request import tokens_of
 from prompt_better.settings import OptimizationConfig
 from prompt_better.spec import PromptSpec, save_spec
 from prompt_better.spec.paths import suites_of
+from prompt_better.writing import check_writable, write_file, write_lock, write_record
 
 DSPY_STATE = "dspy.json"
 SPLIT = "split.json"
@@ -80,7 +81,14 @@ def run_jobs(
 
 class Job:
     def __init__(self, task: Task, config: OptimizationConfig) -> None:
-        self._task, self._config, spec = task, config, task.spec
+        spec = task.consent.pruned(task.spec)
+        if lost := len(task.spec.demos.all) - len(spec.demos.all):
+            note = (
+                f"{lost} of the prompt's demos may no longer ship or are stale, so both sides go "
+                "without them. To take them out of the file, run: prompt-better demos --prune"
+            )
+            task = replace(task, spec=spec, notes=[*task.notes, note])
+        self._task, self._config = task, config
         self._evaluator = load_evaluator(config.evaluator)
         self._optimizer = load_optimizer(config.optimizer)
         self._is_graded = grading_rule(config, spec, self._evaluator, sparing=True)
@@ -90,7 +98,7 @@ class Job:
         self._sealed = self._affordable(self._split.sealed)
         room = room_beside(spec, task.cases, context_window(config.student))
         calls = (config.max_calls or math.inf) - 2 * len(self._sealed)
-        self._problem = Problem(spec, self._split.train, config, room, calls)
+        self._problem = Problem(spec, self._split.train, config, task.consent, room, calls)
         self.plan = self._plan()
 
     def run(self, progress: Progress = SILENT, keep: Keep | None = None) -> OptimizeReport:
@@ -100,7 +108,9 @@ class Job:
         task, config = self._task, self._config
         budget = Budget(config.max_calls, config.max_minutes, config.max_total_tokens)
         with open_models(config, task.run_name("optimize"), budget, progress) as models:
-            task.set_aside(OPTIMIZE_REPORT)
+            task.begin(OPTIMIZE_REPORT)
+            if config.apply and task.spec.source_path:
+                check_writable(task.spec.source_path)
             if models.teacher:
                 models.teacher.check()
             scorer = Scorer(task.spec, task.specs, config, models, self._evaluator, self._is_graded)
@@ -114,19 +124,20 @@ class Job:
                 except BudgetSpent:
                     status, winner = "budget spent", session.best.spec
                 _crown(session, winner)
+                winner = task.consent.with_source(winner)
                 test = run_sealed_test(scorer, winner, self._sealed, progress)
             except KeyboardInterrupt:
                 status = "interrupted"
-            winner = winner or session.best.spec
+            winner = task.consent.with_source(winner or session.best.spec)
             before, after = (
                 scorer.measurement(spec, summarize(spec, config.student.model, test.cases, results))
                 for spec, results in ((task.spec, test.before), (winner, test.after))
             )
             report = self._report(session, test, before, after, status)
             state = driver.dspy_state(session, winner)
-            with task.writing():
+            with write_lock():
                 save_spec(winner, task.optimized_file)
-                write_text(task.results / DSPY_STATE, state)
+                write_file(task.results / DSPY_STATE, state, backup=False)
                 self._split.save(task.results / SPLIT)
                 if config.apply:
                     self._apply(winner, report)
@@ -161,7 +172,7 @@ class Job:
         teacher_calls = estimate.teacher_calls if config.teacher else 0
         if config.teacher and calls and teacher_calls is not None:
             teacher_calls += round(calls * fmean(map(self._is_graded, self._task.cases)))
-        notes = list(self._task.notes)
+        notes = self._task.notes + self._task.duplicates + self._consent_notes
         if len(self._sealed) < MIN_CASES_FOR_PROOF:
             notes.append(f"Too few cases are sealed ({len(self._sealed)}) to prove a gain.")
         return Plan(
@@ -177,7 +188,22 @@ class Job:
             student_prompt_tokens=calls and round(calls * tokens),
             teacher_calls=teacher_calls,
             notes=notes,
+            awaiting_consent=self._task.consent.shipment_of(self._problem.undecided),
         )
+
+    @property
+    def _consent_notes(self) -> list[str]:
+        if not (count := len(self._problem.undecided)):
+            return []
+        return [
+            f"{count:,} cases have no consent to ship inside the app, so they are not tried as "
+            "demos, which usually bring most of the gain. To give it, use --ship-cases, or "
+            'mark a case with "ship": true.'
+        ]
+
+    def awaiting_consent(self, most: int) -> list[Case]:
+        """Some of the cases that consent would allow, as they would ship."""
+        return [*filter(None, map(self._task.consent.masked, self._problem.undecided[:most]))]
 
     def _report(
         self, session: Session, test: SealedTest, old: Measurement, new: Measurement, status: Status
@@ -192,7 +218,7 @@ class Job:
         measure = measure_name(
             by_plug_in=bool(new.plug_in), with_grade=bool(old.grader or new.grader)
         )
-        notes = task.notes + session.notes
+        notes = task.notes + self._consent_notes + session.notes
         if len(test.cases) < len(self._split.sealed) and status != "interrupted":
             notes.append(
                 f"The budget covered {len(test.cases)} of {len(self._split.sealed)} sealed cases."
@@ -209,7 +235,7 @@ class Job:
             )
         if after and after.model_labelled:
             notes.append(f"{after.model_labelled} of the sealed cases are model-labelled.")
-        demos = [*winner.demos.fixed, *winner.demos.pool]
+        shipment = task.consent.shipment(winner)
         return OptimizeReport(
             prompt_name=task.spec.name,
             status=status,
@@ -229,7 +255,8 @@ class Job:
             changes=describe_changes(task.spec, winner),
             extracted_instruction=winner.instructions.prompt,
             json_schema=winner.to_json_schema(),
-            demo_ids=sorted({demo.id for demo in demos if demo.id}),
+            demo_ids=shipment.case_ids,
+            shipment=shipment,
             race=session.standings(),
             dropped_proposals=session.dropped_proposals,
             usage=session.models.usage(),
@@ -245,8 +272,7 @@ class Job:
         if not reason and (not path.is_file() or read_text(path) != winner.source_text):
             reason = f"{path} was edited during the run"
         if not reason:
-            report.backup_file = str(back_up(path))
-            save_spec(winner, path)
+            report.backup_file = str(save_spec(winner, path, backup=True))
             report.applied = True
             if winner.tests or suites_of(path):
                 report.notes.append("The prompt's tests were not part of this. Run them again.")

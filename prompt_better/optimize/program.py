@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import threading
-from contextlib import suppress
 from typing import Any, Self
 
 import dspy
 
 from prompt_better.cases import input_key
+from prompt_better.cases.quotations import texts_in
 from prompt_better.errors import InputError
 from prompt_better.files import digest
 from prompt_better.optimize.engine import ClientEngine, past_dspy
 from prompt_better.optimize.entrants import usable_demos
-from prompt_better.optimize.overlap import quotes_a_case
 from prompt_better.optimize.problem import Problem
 from prompt_better.optimize.session import Candidate, Session
 from prompt_better.optimize.signature import (
@@ -54,7 +53,6 @@ class Variants:
         # DSPy tidies instructions, so its copy of unchanged text may differ from ours.
         self._seed_text, self._seed_demos = seed.signature.instructions, list(seed.demos)
         self._known: dict[str, Candidate] = {}
-        self._ids = {case.key: case.example_id for case in session.problem.distinct}
         self._lock = threading.Lock()
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -70,26 +68,37 @@ class Variants:
             return self._known[key]
 
     def _spec_for(self, instructions: str, examples: list[Any]) -> PromptSpec:
+        """All that an optimizer wrote passes through here, before it is measured."""
         problem, spec = self.session.problem, self.spec
-        private = [case for case in problem.distinct if case.key in problem.private_keys]
-        is_leak = quotes_a_case(instructions, spec.instructions.prompt, private)
-        if instructions != self._seed_text and not is_leak:
-            spec = spec.with_fixed_text(instructions)
+        if instructions != self._seed_text:
+            if (text := problem.quotations.removed_from(instructions)) != instructions:
+                self.session.dropped_proposals["sentences that quote a case"] += 1
+            spec = spec.with_fixed_text(text) if text.strip() else spec
         if examples != self._seed_demos:
-            fixed, own = usable_demos(spec, self._demos(examples)), spec.demos
-            spec = spec.replace(demos=Demos.of(fixed, own.pool, own.nearest, own.vote))
-        spec = allowed(spec, problem)
+            fixed, own = usable_demos(spec, [*filter(None, map(self._demo, examples))]), spec.demos
+            if fixed or not examples:
+                spec = spec.replace(demos=Demos.of(fixed, own.pool, own.nearest, own.vote))
+        spec = within_limit(spec, problem)
         return spec if spec is self.spec else fitted(spec, problem.room)
 
-    def _demos(self, examples: list[Any]) -> list[Demo]:
-        demos = []
-        for example in examples:
-            with suppress(InputError):  # An optimizer may offer a demo that lacks an input.
-                inputs, history = inputs_of(self.spec, example)
-                output = self.spec.read_reference(prediction_to_dict(example, self.spec))
-                keys = {"id": self._ids.get(input_key(inputs, history)), "history": history or None}
-                demos.append(Demo.model_validate({"inputs": inputs, "output": output} | keys))
-        return demos
+    def _demo(self, example: Any) -> Demo | None:
+        """The example as a demo, unless it lacks an input or may not ship."""
+        problem = self.session.problem
+        if example in self._seed_demos:
+            return self.spec.demos.fixed[self._seed_demos.index(example)]
+        try:
+            inputs, history = inputs_of(self.spec, example)
+            output = self.spec.read_reference(prediction_to_dict(example, self.spec))
+        except InputError:
+            return None
+        if allowed := problem.demos.get(input_key(inputs, history)):
+            return problem.with_output(allowed, output)
+        texts = texts_in([[turn.content for turn in history], inputs, output])
+        if problem.is_case(input_key(inputs, history)) or any(
+            map(problem.quotations.found_in, texts)
+        ):
+            return None
+        return Demo.model_validate({"inputs": inputs, "output": output, "history": history or None})
 
 
 class RendererAdapter(dspy.Adapter):
@@ -125,19 +134,14 @@ class RendererAdapter(dspy.Adapter):
         return [{alias: (answer.output or {}).get(n) for n, alias in output_names(spec).items()}]
 
 
-def allowed(spec: PromptSpec, problem: Problem) -> PromptSpec:
-    """The spec without demos that must not ship, and with no more than `max_demos`."""
-
-    def may_ship(demo: Demo) -> bool:
-        return input_key(spec.read_inputs(demo.inputs), demo.history) not in problem.private_keys
-
+def within_limit(spec: PromptSpec, problem: Problem) -> PromptSpec:
+    """The prompt with no more demos in a request than `max_demos`."""
     own = spec.demos
     nearest = problem.demos_allowed(own.nearest)
-    room = problem.demos_allowed(len(own.fixed) + nearest) - nearest
-    fixed, pool = [*filter(may_ship, own.fixed)][:room], [*filter(may_ship, own.pool)]
-    if (len(fixed), len(pool), nearest) == (len(own.fixed), len(own.pool), own.nearest):
+    fixed = own.fixed[: problem.demos_allowed(len(own.fixed) + nearest) - nearest]
+    if (len(fixed), nearest) == (len(own.fixed), own.nearest):
         return spec
-    return spec.replace(demos=Demos.of(fixed, pool, nearest, own.vote))
+    return spec.replace(demos=Demos.of(fixed, own.pool, nearest, own.vote))
 
 
 def spec_of(result: Any, program: PromptProgram) -> PromptSpec:

@@ -14,7 +14,6 @@ from prompt_better.cases import Case
 from prompt_better.models import Client
 from prompt_better.optimize.engine import as_lm, capped
 from prompt_better.optimize.hints import described
-from prompt_better.optimize.overlap import quotes_a_case
 from prompt_better.optimize.session import Candidate, Session
 from prompt_better.optimize.signature import build_dspy_signature, to_example
 from prompt_better.optimize.window import fitted
@@ -91,7 +90,7 @@ class Proposer:
     def _mistakes(self) -> list[tuple[str, Case, str]]:
         """Field, case and given value, with the commonest confusions first."""
         found = []
-        for case in self._session.problem.shippable:
+        for case in self._session.problem.teachable:
             if result := self._leader.results.get(case.example_id):
                 output = result.candidate_output
                 for name in (name for name, score in result.field_scores.items() if score < 1):
@@ -102,7 +101,7 @@ class Proposer:
 
     def _ground(self, number: int) -> Iterator[tuple[str, PromptSpec]]:
         problem = self._session.problem
-        short = [case for case in problem.shippable if len(case.key) <= EXCERPT_CHARS]
+        short = [case for case in problem.teachable if len(case.key) <= EXCERPT_CHARS]
         # The proposer shows only demos that are marked as bootstrapped, and none from set 0.
         shown = [to_example(self._spec, c).copy(augmented=True) for c in short[3 * number :][:3]]
         program = dspy.Predict(build_dspy_signature(self._spec))
@@ -130,14 +129,11 @@ class Proposer:
 
     def _vetted(self, proposal: str) -> str | None:
         text = proposal.strip()
-        own_words = " ".join(
-            [self._spec.instructions.prompt, *(f.desc for f in self._spec.outputs)]
-        )
         if not text or "<think>" in text or "[[ ##" in text:
             self._drop("cut off or unreadable")
         elif len(proposal) >= self._cap - 1:
             self._drop("too long")
-        elif quotes_a_case(text, own_words, self._session.problem.distinct):
+        elif self._session.problem.quotations.found_in(text):
             self._drop("quotes a case")
         else:
             return text

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, field_serializer
 
+from prompt_better.cases.consent import Shipment
 from prompt_better.evaluate import Evaluation
 from prompt_better.evaluate.paired import Comparison
 from prompt_better.evaluate.record import Score
@@ -31,6 +32,8 @@ class Plan(BaseModel):
     student_prompt_tokens: int | None
     teacher_calls: int | None
     notes: list[str]
+    awaiting_consent: Shipment
+    """The most that could ship if `ship_cases` were set."""
 
 
 class OptimizeReport(BaseModel):
@@ -61,6 +64,7 @@ class OptimizeReport(BaseModel):
     json_schema: dict[str, Any]
     demo_ids: list[str]
     """The cases that ship inside the optimized prompt."""
+    shipment: Shipment = Shipment()
     race: list[Standing]
     dropped_proposals: dict[str, int]
     usage: dict[str, Usage]

@@ -40,7 +40,7 @@ class StockOptimizer(BaseOptimizer):
                 f"--optimizer {problem.config.optimizer} needs a teacher. "
                 "Set one, or use the default search, which works without."
             )
-        if not problem.shippable:
+        if not problem.teachable:
             raise InputError('DSPy\'s optimizers need cases that are not marked "ship": false.')
         return Estimate(
             self.student_calls(problem), teacher_calls=None if self.needs_teacher else 0
@@ -144,12 +144,12 @@ class Simba(StockOptimizer):
         """Steps, candidates and cases in a batch."""
         config = problem.config
         steps = config.num_trials or _by_effort(problem, 2, 4, 8)
-        return steps, config.num_candidates or 6, min(32, len(problem.shippable))
+        return steps, config.num_candidates or 6, min(32, len(problem.teachable))
 
     def student_calls(self, problem: Problem) -> int:
         steps, candidates, batch = self._shape(problem)
         finals = min(steps, candidates) + 1
-        return steps * batch * (2 * candidates + 1) + finals * len(problem.shippable)
+        return steps * batch * (2 * candidates + 1) + finals * len(problem.teachable)
 
     def run(self, setup: Setup, module: dspy.Module) -> dspy.Module:
         problem = setup.problem
@@ -163,7 +163,7 @@ class Simba(StockOptimizer):
             prompt_model=setup.teacher,
             num_threads=setup.threads,
         )
-        examples = [to_example(problem.spec, case) for case in problem.shippable]
+        examples = [to_example(problem.spec, case) for case in problem.teachable]
         return optimizer.compile(module, trainset=examples, seed=problem.config.seed)
 
 

@@ -35,13 +35,14 @@ def bootstrap_traces(session: Session, spec: PromptSpec, attempts: int) -> list[
     if session.models.teacher:
         spec = spec.replace(config=teacher_sampling(client.endpoint, 0))
     renderer, traces = Renderer(spec), []
-    cases = session.problem.shippable[::-1][:attempts]
+    problem = session.problem
+    cases = [case for case in reversed(problem.distinct) if case.key in problem.demos][:attempts]
     on_case = session.progress.counter(f"Collecting the {client.role}'s reasoning", len(cases))
     for case in cases:
         if output := ask(client, renderer, case.inputs, case.turns).output:
             fields = rightness(spec.scored_outputs, case.reference_output, output, case.key)
-            if min(fields.values()) >= _RIGHT_ENOUGH:
-                labels = {name: case.reference_output[name] for name in fields}
-                traces.append(case.as_demo().replace(output=output | labels))
+            trace = problem.with_output(problem.demos[case.key], output)
+            if trace and min(fields.values()) >= _RIGHT_ENOUGH:
+                traces.append(trace)
         on_case()
     return traces

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from prompt_better.cases import Case
 from prompt_better.evaluate.record import Measurement
 from prompt_better.evaluate.task import Task
+from prompt_better.figures import counted, share
 from prompt_better.files import json_document
 from prompt_better.optimize.guess import MAX_POOL, guess_scores, spread
 from prompt_better.render import Request
 from prompt_better.report.doubts import doubtful_labels
-from prompt_better.report.figures import counted, share
 from prompt_better.report.pairing import judge_sides, pair_up
 from prompt_better.report.run import Guess, Kind, Row, Run, RunSummary, Side
 from prompt_better.review.diff import outline
@@ -29,8 +29,8 @@ STOPS = {
 
 
 def run_of_evaluation(task: Task, measured: Measurement) -> Run:
-    report, side = measured.evaluation, _side("Given", measured)
-    rows = _rows(task.cases, task.other_cases or task.cases, side)
+    report, side = measured.evaluation, _side(task, "Given", measured)
+    rows = _rows(task, task.cases, task.other_cases or task.cases, side)
     pair_up([side], rows, with_grades=False)
     headline = "No case could be scored."
     if scored := report.count - report.unasked:
@@ -44,13 +44,14 @@ def run_of_evaluation(task: Task, measured: Measurement) -> Run:
         rows=rows,
         guess=_guess(task),
         notes=[*task.notes, *caveats([side])],
+        duplicates=task.duplicates,
     )
 
 
 def run_of_search(search: Search) -> Run:
     report = search.report
-    sides = [_side("Before", search.before), _side("After", search.after)]
-    rows = _rows(search.cases, search.task.cases, sides[1])
+    sides = [_side(search.task, "Before", search.before), _side(search.task, "After", search.after)]
+    rows = _rows(search.task, search.cases, search.task.cases, sides[1])
     pair_up(sides, rows, with_grades=True)
     sides[1].change, sides[1].verdict = report.comparison, report.verdict
     sides[1].evaluation = sides[1].evaluation.model_copy(update={"usage": report.usage})
@@ -65,6 +66,7 @@ def run_of_search(search: Search) -> Run:
         measure=report.measure,
         guess=None if guess is None else Guess(score=guess, count=len(rows)),
         notes=[*notes, *report.notes, *caveats(sides)],
+        duplicates=search.task.duplicates,
         changes=report.changes,
         race=report.race,
     )
@@ -72,9 +74,9 @@ def run_of_search(search: Search) -> Run:
 
 def run_of_contest(task: Task, measured: Sequence[tuple[str, Measurement]]) -> Run:
     """Each measurement has a label, and the first is what the others are held against."""
-    sides = [_side(*each) for each in measured]
+    sides = [_side(task, *each) for each in measured]
     best = max(sides, key=lambda side: side.evaluation.accuracy)
-    rows = _rows(task.cases, task.other_cases or task.cases, best)
+    rows = _rows(task, task.cases, task.other_cases or task.cases, best)
     with_grades = any(side.grader or side.evaluation.ungraded for side in sides)
     return run_of_sides(sides, rows, _guess(task), task.notes, with_grades=with_grades)
 
@@ -139,7 +141,7 @@ def flattery(sides: Sequence[Side]) -> Iterator[str]:
                 )
 
 
-def _side(label: str, measured: Measurement) -> Side:
+def _side(task: Task, label: str, measured: Measurement) -> Side:
     spec, report = measured.spec, measured.evaluation
     body = Request([], spec.response_schema(), spec.config).body(report.model)
     lines = outline(spec)
@@ -149,6 +151,7 @@ def _side(label: str, measured: Measurement) -> Side:
         evaluation=report,
         outline=lines[: len(lines) - demo_lines],
         demos=spec.demos,
+        shipment=task.consent.shipment(spec),
         request=json_document(body).rstrip(),
         plug_in=measured.plug_in,
         grader=measured.grader,
@@ -156,7 +159,7 @@ def _side(label: str, measured: Measurement) -> Side:
     )
 
 
-def _rows(cases: Sequence[Case], known: Sequence[Case], best: Side) -> list[Row]:
+def _rows(task: Task, cases: Sequence[Case], known: Sequence[Case], best: Side) -> list[Row]:
     doubts = doubtful_labels(cases, known, best.evaluation)
     return [
         Row(
@@ -164,6 +167,7 @@ def _rows(cases: Sequence[Case], known: Sequence[Case], best: Side) -> list[Row]
             tuple((turn.role, turn.content) for turn in case.turns),
             case.labelled_by == "model",
             doubt=doubts.get(index),
+            has_consent=task.consent.source(case) is not None,
         )
         for index, case in enumerate(cases)
     ]

@@ -8,11 +8,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from prompt_better.cases.dataset import prepare_results, set_aside
 from prompt_better.errors import InputError
 from prompt_better.evaluate.job import sealed_part
 from prompt_better.evaluate.paired import Comparison
 from prompt_better.evaluate.record import Score
-from prompt_better.evaluate.task import load_tasks, set_aside, writing
+from prompt_better.evaluate.task import load_tasks
 from prompt_better.progress import SILENT, Progress
 from prompt_better.report.archive import read_run
 from prompt_better.report.build import run_of_contest
@@ -22,6 +23,7 @@ from prompt_better.report.history import HISTORY, SUFFIX, list_runs, load_run, r
 from prompt_better.report.jobs import Published, publish
 from prompt_better.report.run import GAINS, LOSSES, Run
 from prompt_better.settings import OptimizationConfig
+from prompt_better.writing import write_lock
 
 PAGE, SUMMARY = "compare.html", "compare.md"
 
@@ -74,6 +76,7 @@ def compare_and_report(
     if sealed and not is_live:
         raise InputError("--sealed goes with several prompts or models.")
     results = results_of_prompt(config.prompts_dir, config.prompt_name)
+    prepare_results(results)
     set_aside(results, PAGE, SUMMARY)
     if is_live:
         (task,) = load_tasks(config, progress)
@@ -82,7 +85,7 @@ def compare_and_report(
         run = run_of_contest(task, run_contest(task, entrants, progress))
     else:
         run = compare_runs(*_stored(results, runs))
-    with writing(results):
+    with write_lock():
         publish(run, results / PAGE, is_new=is_live)
     return Published(run, run.summary, results / PAGE)
 

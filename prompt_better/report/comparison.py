@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from prompt_better.errors import InputError
@@ -59,7 +60,7 @@ def _pairs(before: Run, after: Run, fields: Sequence[str]) -> list[tuple[int, in
 
 
 def _copy(row: Row) -> Row:
-    return Row(row.inputs, row.history, row.is_model_labelled, doubt=row.doubt)
+    return replace(row, statuses=())
 
 
 def _part(

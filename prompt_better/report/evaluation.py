@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType, group
 
 from prompt_better.evaluate import Evaluation, EvaluationResult
-from prompt_better.report.figures import span
+from prompt_better.figures import span
 from prompt_better.report.text import line, table, usage_lines
 from prompt_better.spec.values import to_json
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from prompt_better.cases import results_folder
 from prompt_better.errors import InputError
-from prompt_better.files import write_bytes
 from prompt_better.report.archive import read_run, read_summary
 from prompt_better.report.run import Run, RunSummary
 from prompt_better.spec.discovery import select_prompt
+from prompt_better.writing import write_file
 
 HISTORY = "history"
 MAX_RUNS, MAX_BYTES = 50, 100 << 20
@@ -43,7 +43,7 @@ def load_run(results: Path, run_id: str) -> Run:
 def store_run(results: Path, run_id: str, packed: bytes) -> None:
     """Adds a run, and lets the oldest go."""
     folder = results / HISTORY
-    write_bytes(added := folder / (run_id + SUFFIX), packed)
+    write_file(added := folder / (run_id + SUFFIX), packed, backup=False)
     total = 0
     for count, path in enumerate(_files(results), start=1):
         total += path.stat().st_size

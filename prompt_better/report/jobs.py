@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from prompt_better.cases.dataset import prepare_results
 from prompt_better.evaluate import Evaluation, evaluate_prompt
 from prompt_better.evaluate.record import Measurement
 from prompt_better.evaluate.task import PAGE, Task
-from prompt_better.files import write_text
 from prompt_better.optimize import Job, OptimizeReport, run_jobs
 from prompt_better.optimize.job import Search
 from prompt_better.progress import SILENT, Progress
@@ -21,6 +19,7 @@ from prompt_better.report.markdown import markdown_of
 from prompt_better.report.page import page_of
 from prompt_better.report.run import Run, RunSummary
 from prompt_better.settings import OptimizationConfig
+from prompt_better.writing import write_file
 
 Report = TypeVar("Report")
 
@@ -64,8 +63,7 @@ def optimize_and_report(
 def publish(run: Run, page: Path, *, is_new: bool = True) -> None:
     """Writes the page and the summary beside it. A new run also joins that folder's history."""
     packed = pack(run)
-    prepare_results(page.parent)
     if is_new:
         store_run(page.parent, run.summary.id, packed)
-    write_text(page, page_of(run, packed))
-    write_text(page.with_suffix(".md"), markdown_of(run))
+    write_file(page, page_of(run, packed), backup=False)
+    write_file(page.with_suffix(".md"), markdown_of(run), backup=False)

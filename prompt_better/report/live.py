@@ -8,8 +8,8 @@ from rich.console import Group
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
+from prompt_better.figures import ranked
 from prompt_better.progress import Standing
-from prompt_better.report.figures import ranked
 from prompt_better.report.text import line, table
 
 CANDIDATES_SHOWN = 14

@@ -1,14 +1,16 @@
-"""A run's summary for a pull request. It quotes no case's input, since that may be private."""
+"""A run's summary for a pull request. It quotes only cases that may ship, and no identifier."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
+from prompt_better.cases.identifiers import replace_identifiers
 from prompt_better.evaluate.record import EvaluationResult
-from prompt_better.report.figures import counted, share, span
+from prompt_better.figures import counted, share, span
 from prompt_better.report.inert import inert
-from prompt_better.report.run import LOSSES, Run
+from prompt_better.report.run import LOSSES, Row, Run
 from prompt_better.report.standings import standings
 from prompt_better.spec.values import to_json
 
@@ -28,6 +30,7 @@ def markdown_of(run: Run) -> str:
         _table(header, ([_code(label), *figures] for label, *figures in rows)),
         _basis(run),
         "\n".join(f"- {_code(change)}" for change in run.changes[:LINES_SHOWN]),
+        _text(shipment.describe()) if (shipment := run.sides[-1].shipment) else "",
         "\n".join(f"> - {_text(note[:500])}" for note in run.notes[:LINES_SHOWN]),
         _fields(run),
         *_mistakes(run),
@@ -64,20 +67,30 @@ def _mistakes(run: Run) -> Iterator[str]:
     """What each later side lost or, where there is only one side, what it got wrong."""
     for number, side in list(enumerate(run.sides))[len(run.sides) > 1 :]:
         statuses = LOSSES if number else ("wrong", "unusable")
-        if results := run.results_with(number, statuses):
-            title = f"{counted(len(results))} {'got worse' if number else 'with a mistake'}"
-            if len(results) > CASES_SHOWN:
-                title += f": the first {CASES_SHOWN}"
-            header = ["Case", "Field", "Expected", _code(side.label)]
-            yield _folded(title, _table(header, map(_mistake, results[:CASES_SHOWN]), "---"))
+        pairs = zip(run.rows, side.evaluation.evaluations, strict=True)
+        found = [(row, result) for row, result in pairs if row.statuses[number] in statuses]
+        shown = [
+            _mistake(row, result)
+            for row, result in islice((p for p in found if p[0].has_consent), CASES_SHOWN)
+        ]
+        title = f"{counted(len(found))} {'got worse' if number else 'with a mistake'}"
+        if shown:
+            title += f": {len(shown)} shown" * (len(shown) < len(found))
+            yield _folded(
+                title, _table(["Case", "Field", "Expected", _code(side.label)], shown, "---")
+            )
+        elif found:
+            yield f"{title}. They have no consent to ship, so only the full report shows them."
 
 
-def _mistake(result: EvaluationResult) -> list[str]:
-    if result.candidate_output is None:
-        return [_code(result.example_id), "", "", result.outcome]
+def _mistake(row: Row, result: EvaluationResult) -> list[str]:
+    # With the inputs, so that a part of an identifier is recognised in an answer.
+    parts = [row.inputs, result.example_id, result.reference_output, result.candidate_output]
+    _, case_id, expected, given = replace_identifiers(parts)[0]
+    if given is None:
+        return [_code(case_id), "", "", result.outcome]
     name = min(result.field_scores, key=result.field_scores.__getitem__)
-    values = (output.get(name) for output in (result.reference_output, result.candidate_output))
-    return [_code(result.example_id), _code(name), *(_code(to_json(value)) for value in values)]
+    return [_code(case_id), _code(name), *(_code(to_json(o.get(name))) for o in (expected, given))]
 
 
 def _folded(title: str, body: str) -> str:

@@ -9,11 +9,12 @@ from rich.table import Table
 
 from prompt_better.evaluate import Evaluation
 from prompt_better.evaluate.record import average
+from prompt_better.figures import points, points_span, span
 from prompt_better.optimize.record import OptimizeReport, Plan
 from prompt_better.report.build import STOPS
 from prompt_better.report.evaluation import problem_lines
-from prompt_better.report.figures import points, points_span, span
 from prompt_better.report.live import show_race
+from prompt_better.report.shipment import shipment_lines
 from prompt_better.report.text import line, table, usage_lines
 
 _VERDICT_STYLES = {"improved": "bold green", "not proven": "bold yellow", "no better": "bold red"}
@@ -44,11 +45,7 @@ def show_optimization(report: OptimizeReport) -> Iterator[RenderableType]:
         yield from ("", show_race(report.race))
     yield ""
     yield from (line(f"• {change}") for change in report.changes or ["The prompt is unchanged."])
-    if report.demo_ids:
-        count = len(report.demo_ids)
-        yield line(
-            f"• {count} of your cases would ship inside the app (see demo_ids in the report)."
-        )
+    yield from (line(f"• {text}") for text in shipment_lines(report.shipment, "would ship"))
     yield ""
     before, after = report.baseline_evaluation, report.teacher_evaluation
     if before and after:

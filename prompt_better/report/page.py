@@ -12,8 +12,9 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined, Template
 
+from prompt_better import figures
 from prompt_better.evaluate.stats import share_interval
-from prompt_better.report import charts, figures
+from prompt_better.report import charts
 from prompt_better.report.archive import pack
 from prompt_better.report.inert import inert
 from prompt_better.report.pairing import most_telling

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from prompt_better.cases import input_key
 from prompt_better.evaluate.paired import ALPHA, MIN_CASES_FOR_PROOF, compare_scores, measure_name
 from prompt_better.evaluate.record import EvaluationResult
-from prompt_better.report.figures import counted
+from prompt_better.figures import counted
 from prompt_better.report.run import Row, Side, Status
 
 _EQUAL = 1e-9

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from prompt_better.cases.consent import Shipment
 from prompt_better.evaluate.paired import Comparison
 from prompt_better.evaluate.record import Evaluation, EvaluationResult, Score, Turn, average
 from prompt_better.progress import Standing
@@ -67,6 +68,7 @@ class Side(BaseModel):
     outline: list[str]
     """All that shapes the request but the demos, as lines for a diff."""
     demos: Demos
+    shipment: Shipment | None = None
     request: str
     """The request's body as JSON, with no messages."""
     plug_in: str | None
@@ -105,6 +107,8 @@ class Row:
     statuses: tuple[Status, ...] = ()
     doubt: str | None = None
     """Why its label deserves a second look."""
+    has_consent: bool = False
+    """Whether it may ship, and so be quoted in a summary."""
 
 
 class Guess(BaseModel):
@@ -122,6 +126,8 @@ class Run(BaseModel):
     """What the sides' changes compare."""
     guess: Guess | None = None
     notes: list[str] = []
+    duplicates: list[str] = []
+    """Notes that name cases."""
     changes: list[str] = []
     race: list[Standing] = []
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType, group
 from rich.table import Table
 
-from prompt_better.report.figures import counted, share
+from prompt_better.figures import counted, share
 from prompt_better.report.run import LOSSES, Run, RunSummary
 from prompt_better.report.standings import standings
 from prompt_better.report.text import line, table

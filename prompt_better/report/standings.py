@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from prompt_better.report.figures import points, points_span, seconds, share, span
+from prompt_better.figures import points, points_span, seconds, share, span
 from prompt_better.report.run import Run, Side
 
 

@@ -30,7 +30,7 @@ def outline(spec: PromptSpec) -> list[str]:
     sections += sorted(dialogue.dialect.dependencies.items()) if dialogue else []
     declared = {field.name: field.json_schema() for field in spec.inputs}
     defaults = {field.name: field.default for field in spec.inputs if field.default is not None}
-    demos = [*spec.demos.fixed, *spec.demos.pool]
+    demos = spec.demos.all
     parts = {
         "inputs": dialogue.dialect.schema.root
         if dialogue and dialogue.dialect.schema

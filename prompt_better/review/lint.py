@@ -12,9 +12,10 @@ from prompt_better.errors import InputError
 from prompt_better.render import Renderer, estimate_tokens
 from prompt_better.render.request import tokens_of
 from prompt_better.render.sampling import DEFAULT_MAX_TOKENS
-from prompt_better.settings import Endpoint
+from prompt_better.review.demos import DemoReview
+from prompt_better.settings import Endpoint, OptimizationConfig
 from prompt_better.spec import PromptFieldSpec, PromptSpec
-from prompt_better.spec.discovery import load_each
+from prompt_better.spec.discovery import WithOthers, load_each
 from prompt_better.spec.labels import announced_options
 
 Severity = Literal["error", "warning", "info"]
@@ -38,6 +39,8 @@ RULES = {
     "PB001": Rule("error", "The file does not load."),
     "PB002": Rule("warning", "A description names labels, but there is no enum."),
     "PB003": Rule("error", "The prompt and its reply cannot fit the context window."),
+    "PB004": Rule("error", "A demo may not ship."),
+    "PB005": Rule("warning", "A demo's case has another label now."),
 }
 # `estimate_tokens` errs high, and an error has to be sure.
 _SURELY = 0.7
@@ -65,12 +68,12 @@ class Linted:
         return any(finding.severity in failing for finding in self.findings)
 
 
-def lint_files(target: Path, prompts_dir: Path | None, student: Endpoint) -> list[Linted]:
+def lint_files(target: Path, config: OptimizationConfig) -> list[Linted]:
     return [
-        Linted(path, loaded, lint_spec(loaded, student))
+        Linted(path, loaded, lint_spec(loaded, config))
         if isinstance(loaded, PromptSpec)
         else Linted(path, None, [_failure(path, loaded)])
-        for path, loaded in load_each(target, prompts_dir).items()
+        for path, loaded in load_each(target, config.prompts_dir).items()
     ]
 
 
@@ -78,8 +81,27 @@ def _failure(path: Path, error: InputError) -> Finding:
     return Finding(getattr(error, "rule", "PB001"), str(error).removeprefix(f"{path}: "))
 
 
-def lint_spec(spec: PromptSpec, student: Endpoint) -> list[Finding]:
-    return [*_variables(spec), *_wording(spec), *_labels(spec.outputs), *_window(spec, student)]
+def lint_spec(spec: PromptSpec, config: OptimizationConfig) -> list[Finding]:
+    return [
+        *_variables(spec),
+        *_wording(spec),
+        *_labels(spec.outputs),
+        *_window(spec, config.student),
+        *_demos(spec, config),
+    ]
+
+
+def _demos(spec: PromptSpec, config: OptimizationConfig) -> Iterator[Finding]:
+    if not spec.demos.all:
+        return
+    try:
+        review = DemoReview.of(spec, WithOthers(spec, config.prompts_dir), config)
+    except InputError as error:
+        yield Finding("PB004", f"The demos cannot be compared with their cases. {error}")
+        return
+    for code, message in (("PB004", review.refusal), ("PB005", review.warning)):
+        if message:
+            yield Finding(code, message, "demos")
 
 
 def _variables(spec: PromptSpec) -> Iterator[Finding]:

@@ -65,7 +65,7 @@ def load_prompt_specs(prompts_dir: Path | str, *, strict: bool = True) -> dict[s
 
 
 @dataclass(frozen=True)
-class _WithOthers(Mapping[str, PromptSpec]):
+class WithOthers(Mapping[str, PromptSpec]):
     """A prompt and those of the folder, which are read only if a case's history names one."""
 
     spec: PromptSpec
@@ -92,12 +92,12 @@ def select_prompts(
     """The prompts that a name, id, path, `ALL` or nothing stands for, and all known prompts."""
     if name and (Path(name).is_file() or name.endswith(SUFFIXES)):
         spec = load_spec(Path(name), root_for(Path(name), prompts_dir))
-        return [spec], _WithOthers(spec, prompts_dir)
+        return [spec], WithOthers(spec, prompts_dir)
     catalog = Catalog(prompts_dir)
     if name and name != ALL:
         path = catalog.paths().get(name) if "." in name else None
         if len(found := [catalog.load(path)] if path else catalog.spelling_out(name)) == 1:
-            return found, _WithOthers(found[0], prompts_dir)
+            return found, WithOthers(found[0], prompts_dir)
     specs = load_prompt_specs(prompts_dir, strict=name in (None, ALL))
     if name in (None, ALL):
         if not specs:

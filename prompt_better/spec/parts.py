@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -50,6 +50,14 @@ class Layout(SpecPart):
     """Whether the system message explains the outputs. Most servers hide the schema."""
 
 
+ConsentSource = Literal["case", "settings", "run"]
+
+
+def _if_given() -> Any:
+    """A key that is left out of dumps, and so of fingerprints, while it has no value."""
+    return Field(None, exclude_if=lambda value: value is None)
+
+
 class Demo(SpecPart):
     """A worked example, sent as a user turn and an assistant turn."""
 
@@ -57,6 +65,16 @@ class Demo(SpecPart):
     inputs: dict[str, Any]
     output: dict[str, Any]
     history: list[Message] = []
+    consent: ConsentSource | None = _if_given()
+    """For a copy of a case, what allowed it. A demo without this is the author's own."""
+
+
+class DemoSource(SpecPart):
+    """Where the cases behind the demos are, if a search was told."""
+
+    dataset: str | None = _if_given()
+    """From the prompt's folder."""
+    columns: dict[str, str] | None = _if_given()
 
 
 class Demos(SpecPart):
@@ -68,6 +86,19 @@ class Demos(SpecPart):
     """How much a demo gains by having the answer that the input's neighbours point to."""
     pool: list[Demo] = []
     """Where the nearest demos come from."""
+    source: DemoSource | None = _if_given()
+
+    @property
+    def all(self) -> list[Demo]:
+        return [*self.fixed, *self.pool]
+
+    def mapped(self, change: Callable[[Demo], Demo | None]) -> Demos:
+        """The demos after a change to each, without those for which it gives None."""
+        fixed, pool = ([*filter(None, map(change, part))] for part in (self.fixed, self.pool))
+        if (fixed, pool) == (self.fixed, self.pool):
+            return self
+        kept = Demos.of(fixed, pool, self.nearest, self.vote)
+        return kept.replace(source=self.source) if self.source and kept.all else kept
 
     @model_validator(mode="after")
     def _pool_is_used(self) -> Self:

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import codecs
 import hashlib
-import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from prompt_better.errors import InputError
-from prompt_better.files import write_bytes
+from prompt_better.writing import remove_file, write_file, write_lock
 
 ABSENT = "absent"
-
-_writing = threading.Lock()
 
 
 class ChangedOnDisk(InputError):
@@ -55,11 +52,13 @@ class Snapshot:
         mark = codecs.BOM_UTF8 if (self.content or b"").startswith(codecs.BOM_UTF8) else b""
         return mark + text.encode("utf-8", "backslashreplace")
 
-    def replace(self, content: bytes | None) -> None:
-        """Write the file, or with None remove it."""
-        with _writing:
+    def replace(self, content: bytes, *, backup: bool | None = None) -> Path | None:
+        """Write the file if it is still as it was seen. Gives the backup, if there is one."""
+        with write_lock():
             self.take(self.path, self.version)
-            if content is None:
-                self.path.unlink()
-            else:
-                write_bytes(self.path, content)
+            return write_file(self.path, content, backup=backup)
+
+    def remove(self) -> None:
+        with write_lock():
+            self.take(self.path, self.version)
+            remove_file(self.path, backup=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 from prompt_better.errors import InputError, placed
-from prompt_better.files import back_up
 from prompt_better.spec.checks import Check, PromptTest
 from prompt_better.spec.formats import entries
 from prompt_better.spec.formats.any_format import loads_spec
@@ -47,9 +46,7 @@ class TestFile:
         if self.is_embedded or len(self.tests) > 1:
             self._write(index, None)
             return
-        if "#" in self.file.text:  # A suite cannot be empty, and its comments should outlive it.
-            back_up(self.file.path)
-        self.file.replace(None)
+        self.file.remove()  # A suite cannot be empty.
 
     def _write(self, index: int | None, entry: entries.Entry | None) -> None:
         edit = entries.in_toml if self.is_embedded else entries.in_yaml

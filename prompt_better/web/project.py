@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from prompt_better.cases import load_cases
+from prompt_better.cases.consent import recorded_dataset
 from prompt_better.cases.dataset import find_sources
 from prompt_better.cases.relabel import Labels
 from prompt_better.errors import InputError, PromptNotFoundError
@@ -102,6 +103,8 @@ class Project:
         for each in (*own, *filter(Path.is_symlink, settings), results_of(path)):
             self.files_in(each)
         self._case_files(entry)
+        if (dataset := recorded_dataset(entry.spec)) and dataset.exists():
+            self.files_in(dataset)
         return entry
 
     def sources(self, entry: Entry) -> list[Path]:

@@ -13,7 +13,7 @@ from fastapi import Depends, Request
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import Response
 
-from prompt_better.report import figures
+from prompt_better import figures
 from prompt_better.report.run import tone_of
 from prompt_better.settings import LOCAL
 from prompt_better.web import forms

@@ -7,8 +7,9 @@ from tempfile import TemporaryDirectory
 
 from prompt_better.codegen import LANGUAGES, KotlinOptions, generate
 from prompt_better.codegen.types import name_types
-from prompt_better.files import write_json
+from prompt_better.files import json_document
 from prompt_better.spec import save_spec
+from prompt_better.writing import write_file
 from tests import parity
 from tests.corpus import LABEL, TEXT, prompt
 from tests.toolchains import converse, output_of
@@ -69,7 +70,7 @@ def _android(folder):
     large = prompt(
         "Large", "Sort.\n\n{{text}}", [TEXT], [LABEL], demos={"nearest": 1, "pool": pool}
     )
-    write_json(folder / "Large" / "prompt.json", large)
+    write_file(folder / "Large" / "prompt.json", json_document(large))
     options = KotlinOptions("android", ml_kit=True)
     return [
         c.path for c in generate(folder, folder / "out", language="kotlin", kotlin_options=options)

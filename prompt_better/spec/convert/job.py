@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from prompt_better.errors import InputError, placed
-from prompt_better.files import back_up, json_document
+from prompt_better.files import json_document
 from prompt_better.spec.convert.documents import as_json, as_toml, as_yaml
 from prompt_better.spec.convert.pieces import messages_of
 from prompt_better.spec.formats import dumps_spec, loads_spec, save_spec, toml_text, yaml_text
@@ -31,9 +31,7 @@ def convert_file(spec: PromptSpec, path: Path, *, strict: bool, force: bool) -> 
     converted, losses = convert(spec, checked_format(path))
     if strict and losses:
         raise InputError(f"{path} is not written. {' '.join(losses)}")
-    if path.exists():
-        back_up(path)
-    save_spec(converted, path)
+    save_spec(converted, path, backup=True)
     return losses
 
 

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Protocol
 
 from prompt_better.errors import InputError
-from prompt_better.files import read_text, write_text
+from prompt_better.files import read_text
 from prompt_better.spec.model import PromptSpec
 from prompt_better.spec.paths import TOML_SUFFIX, Format, format_of
+from prompt_better.writing import write_file
 
 UNSAVED = "The prompt"
 
@@ -42,10 +43,10 @@ def dumps_spec(spec: PromptSpec) -> str:
     return _module(spec.format).dump(spec)
 
 
-def save_spec(spec: PromptSpec, path: Path) -> None:
+def save_spec(spec: PromptSpec, path: Path, *, backup: bool | None = None) -> Path | None:
     if checked_format(path) != spec.format:
         raise InputError(f"{path}: {spec.name} is in {spec.format.upper()}. Convert it first.")
-    write_text(path, dumps_spec(spec))
+    return write_file(path, dumps_spec(spec), backup=backup)
 
 
 def checked_format(path: Path) -> Format:

@@ -1,4 +1,4 @@
-"""Looking through a prompt's cases, and correcting a label."""
+"""Looking through a prompt's cases, and correcting a label or a `ship` mark."""
 
 from __future__ import annotations
 
@@ -6,24 +6,35 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from prompt_better.cases import Case
+from prompt_better.cases.spelling import as_boolean
+from prompt_better.review.demos import DemoReview
+from prompt_better.spec.discovery import WithOthers
 from prompt_better.spec.snapshot import Snapshot
 from prompt_better.spec.values import to_text
 from prompt_better.web.forms import Posted
-from prompt_better.web.site import PAGE_SIZE, Chosen, Here, Paged, go, prompt_link
+from prompt_better.web.project import Entry
+from prompt_better.web.site import PAGE_SIZE, Chosen, Here, Paged, Site, go, prompt_link
 
 router = APIRouter()
 
 
 @router.get("/prompts/{key:path}/cases")
-def listing(site: Here, entry: Chosen, q: str = "", page: int = 1, saved: str = "") -> Response:
+def listing(
+    site: Here, entry: Chosen, q: str = "", page: int = 1, saved: str = "", ships: str = ""
+) -> Response:
     sources = site.project.sources(entry)
     cases = site.project.labels(entry).cases if sources else []
-    words = q.casefold().split()
+    review, words = _review(site, entry), q.casefold().split()
+    shipped = set(review.shipment.case_ids)
     found = [case for case in cases if not words or _has(case, words)]
+    found = [case for case in found if not ships or case.example_id in shipped]
     ids = [case.example_id for case in found]
     number = ids.index(saved) // PAGE_SIZE + 1 if saved in ids else page
     return site.page(
         "prompt_cases",
+        review=review,
+        shipped=shipped,
+        ships=ships,
         entry=entry,
         sources=sources,
         total=len(cases),
@@ -48,6 +59,23 @@ def correct(site: Here, entry: Chosen, form: Posted, id: str, q: str = "") -> Re
     label = form.values(entry.spec.scored_outputs, labels.case(id).reference_output)
     labels.correct(id, label, form["seen"])
     return go(prompt_link(entry.key, "cases", q=q, saved=id) + "#saved")
+
+
+@router.post("/prompts/{key:path}/mark")
+def mark(site: Here, entry: Chosen, form: Posted, id: str, q: str = "") -> Response:
+    site.project.labels(entry).mark(id, as_boolean(form["ship"]), form["seen"])
+    return go(prompt_link(entry.key, "cases", q=q, saved=id) + "#saved")
+
+
+@router.post("/prompts/{key:path}/prune")
+def prune(site: Here, entry: Chosen) -> Response:
+    _review(site, entry).prune()
+    return go()
+
+
+def _review(site: Site, entry: Entry) -> DemoReview:
+    config = site.project.settings(entry)
+    return DemoReview.of(entry.spec, WithOthers(entry.spec, config.prompts_dir), config)
 
 
 def _has(case: Case, words: list[str]) -> bool:

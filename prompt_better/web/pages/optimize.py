@@ -7,11 +7,13 @@ from functools import partial
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from prompt_better.cases.spelling import as_boolean
 from prompt_better.errors import InputError
 from prompt_better.optimize import prepare_jobs
 from prompt_better.optimize.applying import apply_winner, obstacle
 from prompt_better.optimize.base import BUILT_IN
-from prompt_better.settings import OptimizationConfig
+from prompt_better.report.shipment import CASES_SHOWN
+from prompt_better.settings import OptimizationConfig, remember_consent, settings_path
 from prompt_better.spec.snapshot import Snapshot
 from prompt_better.web import work
 from prompt_better.web.forms import Form, Posted
@@ -41,8 +43,9 @@ def show(site: Here, prompt: str = "", again: str = "") -> Response:
 @router.post("/optimize/plan")
 def plan(site: Here, form: Posted) -> Response:
     _, config = _chosen(site.project, form)
-    planned = prepare_jobs(config)[0].plan
-    return site.page("plan", plan=planned, paid=_paid(config))
+    (job,) = prepare_jobs(config)
+    examples = job.awaiting_consent(CASES_SHOWN)
+    return site.page("plan", plan=job.plan, examples=examples, paid=_paid(config))
 
 
 @router.post("/optimize")
@@ -50,6 +53,9 @@ def start(site: Here, form: Posted) -> Response:
     entry, config = _chosen(site.project, form)
     if (paid := _paid(config)) and form["agreed"] != paid:
         raise InputError(f"This asks {paid}, which may cost money. Agree to it in the plan.")
+    if config.ship_cases is None and (answer := as_boolean(form["ship_cases"])) is not None:
+        site.project.inside(settings_path(config.prompts_dir, config.prompt_name))
+        config = remember_consent(config, ship_cases=answer)
     job = site.jobs.start(
         "optimize",
         entry.key,

@@ -46,7 +46,7 @@ def show(site: Here, entry: Chosen, case: str | None = None) -> Response:
         entry=entry,
         config=config,
         values=site.project.labels(entry).case(case).inputs if case else {},
-        findings=[f for f in lint_spec(entry.spec, config.student) if f.severity != "info"],
+        findings=[f for f in lint_spec(entry.spec, config) if f.severity != "info"],
     )
 
 

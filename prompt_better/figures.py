@@ -30,7 +30,8 @@ def seconds(value: float) -> str:
 
 
 def counted(count: int, noun: str = "case") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def ranked(standings: Iterable[Standing]) -> list[Standing]:
