@@ -23,7 +23,7 @@ check: $(READY)
 
 generated: $(READY)
 	$(BIN)/prompt-better schemas --output schemas
-	$(BIN)/python -m tests.reference > docs/commands.md
+	$(BIN)/python -m tests.support.reference > docs/commands.md
 
 constraints: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

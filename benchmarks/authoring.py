@@ -20,7 +20,7 @@ from typing import Any
 
 from prompt_better import OutputError, load_prompt
 from prompt_better.spec.values import to_text
-from tests.swift import toolchain
+from tests.support.swift import toolchain
 
 GOALS = tomllib.loads(Path(__file__).with_name("authoring_goals.toml").read_text("utf-8"))
 PROMPT = "prompts/goal/prompt.json"

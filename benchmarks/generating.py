@@ -15,7 +15,7 @@ from benchmarks.cpu import children_seconds
 from prompt_better.cases import load_cases
 from prompt_better.codegen import LANGUAGES
 from prompt_better.files import json_document, read_json
-from prompt_better.spec import load_spec
+from prompt_better.formats import load_spec
 from prompt_better.writing import write_file
 
 EXAMPLE = Path(__file__).parents[1] / "example" / "prompts" / "TicketTriage"

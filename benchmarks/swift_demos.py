@@ -15,9 +15,9 @@ from benchmarks.cpu import children_seconds
 from prompt_better.cases import load_cases
 from prompt_better.codegen import generate
 from prompt_better.files import json_document, read_json
-from prompt_better.spec import load_spec
+from prompt_better.formats import load_spec
 from prompt_better.writing import write_file
-from tests.swift import toolchain
+from tests.support.swift import toolchain
 
 EXAMPLE = toolchain.ROOT / "example" / "prompts" / "TicketTriage"
 POOL, QUERIES = 1000, 500

@@ -1,4 +1,4 @@
-"""What plug-ins and scripts import to work with cases."""
+"""The names of prompt-better 0.1.2 for cases."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from prompt_better.author.golden import generate_golden_truth
 from prompt_better.cases import Case, HistoryMessageSpec, split_cases
 from prompt_better.cases.case import resolve_history
 from prompt_better.cases.dataset import load_examples
-from prompt_better.evaluate.compare import normalize_text, token_f1
+from prompt_better.scoring.fields import normalize_text, token_f1
 from prompt_better.spec import PromptSpec
 
 __all__ = [

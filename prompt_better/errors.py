@@ -40,7 +40,7 @@ class OutputError(ModelError):
         self.text = text
 
 
-class placed:
+class error_context:
     """A context in which an `InputError` gains the place where it arose."""
 
     def __init__(self, place: object) -> None:

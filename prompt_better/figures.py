@@ -1,10 +1,11 @@
-"""How figures are worded and ordered, alike in the terminal, the page and the summary."""
+"""How figures and users' text are written, alike in the terminal, the page and the summary."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
-from prompt_better.progress import Standing
+from prompt_better.progress import RaceRow
 
 
 def share(value: float) -> str:
@@ -34,5 +35,19 @@ def counted(count: int, noun: str = "case") -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
-def ranked(standings: Iterable[Standing]) -> list[Standing]:
-    return sorted(standings, key=lambda s: (s.state != "winner", -s.cases, -(s.score or 0)))
+def ranked(race_rows: Iterable[RaceRow]) -> list[RaceRow]:
+    return sorted(race_rows, key=lambda s: (s.state != "winner", -s.cases, -(s.score or 0)))
+
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def escape_controls(text: str) -> str:
+    """The text with control characters and direction overrides spelled out, as JSON does."""
+    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def tone_of(conclusion: str | None) -> str:
+    """The colour of a comparison's conclusion, whichever command words it."""
+    tones = {"better": "good", "worse": "bad", "maybe worse": "warn", "incomplete": "warn"}
+    return tones.get(conclusion or "", "plain")

@@ -18,7 +18,7 @@ from prompt_better.errors import InputError, PromptBetterError
 MAX_FILE_BYTES = 32 << 20
 MAX_NESTING = 64
 
-Model = TypeVar("Model", bound=BaseModel)
+Validated = TypeVar("Validated", bound=BaseModel)
 _PROBLEMS_SHOWN = 5
 _CHARS_PER_ITEM = 16
 
@@ -91,7 +91,7 @@ def read_json(path: Path) -> Any:
     return parse_json(read_text(path), path)
 
 
-def validated(model: type[Model], data: Any, place: str | Path) -> Model:
+def validated(model: type[Validated], data: Any, place: str | Path) -> Validated:
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -99,7 +99,7 @@ def validated(model: type[Model], data: Any, place: str | Path) -> Model:
 
 
 @contextmanager
-def reworded() -> Iterator[None]:
+def plain_errors() -> Iterator[None]:
     """A context in which Pydantic's errors become ours."""
     try:
         yield
@@ -142,7 +142,7 @@ def canonical_digest(value: Any) -> str:
     return digest(json.loads(json.dumps(value, sort_keys=True)))
 
 
-def weight(value: Any, limit: int) -> int:
+def approx_size(value: Any, limit: int) -> int:
     """About how long a value is when written out. Counting stops past `limit`."""
     total, waiting = 0, [value]
     while waiting and total <= limit:
@@ -155,7 +155,7 @@ def weight(value: Any, limit: int) -> int:
     return total
 
 
-def stamp(path: Path) -> tuple[int, int, int] | None:
+def file_signature(path: Path) -> tuple[int, int, int] | None:
     """Differs once the file has changed. None if there is no such file."""
     try:
         status = path.stat()

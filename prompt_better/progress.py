@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 
-class Standing(BaseModel):
+class RaceRow(BaseModel):
     """A candidate in the race. Its score chose the winner, so it is no evidence of a gain."""
 
     name: str
@@ -38,7 +38,7 @@ class Progress:
     def step(self, label: str, done: int = 0, total: int | None = None) -> None:
         """What is being worked on now."""
 
-    def race(self, standings: Sequence[Standing]) -> None:
+    def race(self, race_rows: Sequence[RaceRow]) -> None:
         """The race's table has changed."""
 
     def stage(self, event: StageEvent) -> None:

@@ -1,4 +1,4 @@
-"""What plug-ins and scripts import to work with prompts."""
+"""The names of prompt-better 0.1.2 for prompts."""
 
 from __future__ import annotations
 
@@ -7,16 +7,14 @@ from typing import Any
 
 from prompt_better.cases import Case
 from prompt_better.codegen import generate_from_json
-from prompt_better.optimize.signature import build_dspy_signature, prediction_to_dict, to_example
+from prompt_better.formats.discovery import list_prompts, load_prompt_specs, preview_schema
+from prompt_better.search.signature import build_dspy_signature, prediction_to_dict, to_example
 from prompt_better.spec import (
     InstructionsSpec,
     PromptConfig,
     PromptFieldSpec,
     PromptMetadata,
     PromptSpec,
-    list_prompts,
-    load_prompt_specs,
-    preview_schema,
 )
 
 __all__ = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +12,9 @@ import pytest
 from prompt_better.errors import PromptBetterError
 
 if TYPE_CHECKING:
-    from prompt_better.evaluate.testing import Tester
+    from prompt_better.runs.testing import Tester
     from prompt_better.spec import PromptSpec
-    from prompt_better.spec.checks import PromptTest
+    from prompt_better.spec.parts import PromptTest
 
 _TESTER: pytest.StashKey[Tester] = pytest.StashKey()
 
@@ -32,11 +33,6 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "prompt: a test in a *.prompt.toml or *.evals.yaml")
 
 
-def pytest_unconfigure(config: pytest.Config) -> None:
-    if _TESTER in config.stash:
-        config.stash[_TESTER].close()
-
-
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:
     name = file_path.name
     holds_tests = name.endswith((".prompt.toml", ".evals.yaml", ".evals.yml"))
@@ -51,8 +47,8 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Fil
 
 class PromptFile(pytest.File):
     def collect(self) -> Iterator[PromptItem]:
-        from prompt_better.evaluate.suite import distinct, prompt_of, read_suite
-        from prompt_better.spec import load_spec
+        from prompt_better.formats import load_spec
+        from prompt_better.scoring.suite import distinct, prompt_of, read_suite
 
         try:
             is_suite = self.path.suffix != ".toml"
@@ -71,11 +67,10 @@ class PromptItem(pytest.Item):
         self.add_marker("prompt")
 
     def runtest(self) -> None:
-        from prompt_better.evaluate.testing import Rehearsal, Tester, cassette_of
-        from prompt_better.evaluate.verdicts import verdicts
-        from prompt_better.report.inert import inert
+        from prompt_better.figures import escape_controls
         from prompt_better.report.tests import explanation
-        from prompt_better.runtime.connections import settings_for
+        from prompt_better.runs.testing import Tester, cassette_of, open_for_tests, verdicts
+        from prompt_better.runtime.providers import settings_for
 
         options, cassette = self.config.option, cassette_of(self._spec)
         mode: Any = (
@@ -85,11 +80,16 @@ class PromptItem(pytest.Item):
             pytest.skip("marked skip")
         if mode == "replay" and not (cassette and cassette.is_file()):
             pytest.skip("nothing is recorded; use --prompt-record or --prompt-live")
-        how = Rehearsal(max(options.prompt_repeat, 1), mode, is_partial=True)
-        tester = self.config.stash.setdefault(_TESTER, Tester(how))
-        (verdict,) = verdicts(tester.run(self._spec, [self._test], settings_for([self._spec], {})))
+        settings, stash = settings_for([self._spec], {}), self.config.stash
+        if _TESTER not in stash:
+            models = open_for_tests(settings, mode)
+            self.config.add_cleanup(partial(models.__exit__, None, None, None))
+            stash[_TESTER] = Tester(
+                models, repeat=max(options.prompt_repeat, 1), mode=mode, is_partial=True
+            )
+        (verdict,) = verdicts(stash[_TESTER].run(self._spec, [self._test], settings))
         if not verdict.is_ok:
-            pytest.fail(inert(f"{verdict.status}: {explanation(verdict)}"), pytrace=False)
+            pytest.fail(escape_controls(f"{verdict.status}: {explanation(verdict)}"), pytrace=False)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, PromptBetterError):

@@ -194,7 +194,7 @@ class SettingsFile(Documented):
     optimizer: str | None = None
 
 
-class OptimizationConfig(SettingsFile):
+class Settings(SettingsFile):
     """Everything that one command runs with."""
 
     student: EndpointConfig = Field(default_factory=EndpointConfig)
@@ -216,6 +216,11 @@ class OptimizationConfig(SettingsFile):
     def remote_endpoints(self) -> list[str]:
         return sorted({e.base_url for e in (self.student, self.teacher) if e and e.is_remote})
 
+    def threads_for(self, endpoint: Endpoint) -> int:
+        """How many calls a model takes at once. A device, like the embedded model, takes one."""
+        is_serial = endpoint.urls[1:] or endpoint.is_embedded or endpoint.is_apple
+        return len(endpoint.urls) if is_serial else self.num_threads
+
     @model_validator(mode="after")
     def _settle_teacher(self) -> Self:
         if self.teacher and not self.teacher.is_configured:
@@ -229,7 +234,7 @@ class OptimizationConfig(SettingsFile):
 
 def load_settings(
     prompts_dir: Path = Path("prompts"), prompt_name: str | None = None, **flags: Any
-) -> OptimizationConfig:
+) -> Settings:
     """Merge the sources. A flag is a setting's name, or `student_` or `teacher_` and one."""
     path = settings_path(prompts_dir, prompt_name)
     merged = _from_file(path) if path.is_file() else {}
@@ -242,13 +247,13 @@ def load_settings(
         else:
             merged[key] = value
     merged |= {"prompts_dir": prompts_dir, "prompt_name": prompt_name}
-    config = validated(OptimizationConfig, merged, f"A flag or {PREFIX}* variable is wrong")
+    config = validated(Settings, merged, f"A flag or {PREFIX}* variable is wrong")
     if "student_temperature" in given:
         config.student_temp_override = config.student.temperature
     return config
 
 
-def remember_consent(config: OptimizationConfig, *, ship_cases: bool) -> OptimizationConfig:
+def remember_consent(config: Settings, *, ship_cases: bool) -> Settings:
     """Store the user's answer in the settings file, and give the settings with it."""
     path = settings_path(config.prompts_dir, config.prompt_name)
     with write_lock():

@@ -1,15 +1,18 @@
 import json
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from prompt_better.cli import main
-from tests import pets
-from tests.scripted import ScriptedModel
+from tests.support import pets
+from tests.support.offline import sitecustomize as offline
+from tests.support.scripted import ScriptedModel
 
-pytest_plugins = ["tests.marks"]
+pytest_plugins = ["tests.support.marks", "tests.support.browser"]
+collect_ignore = ["stored"]
 
 settings.register_profile(
     "quick",
@@ -86,6 +89,13 @@ class Project:
         return {path: path.read_bytes() for path in self.root.rglob("*") if path.is_file()}
 
 
+@pytest.fixture(autouse=True)
+def stay_on_loopback(request, monkeypatch):
+    if not request.node.get_closest_marker("real_model"):  # That one is downloaded.
+        monkeypatch.setenv(offline.SWITCH, "1")
+        monkeypatch.setenv("PYTHONPATH", str(Path(offline.__file__).parent), prepend=os.pathsep)
+
+
 @pytest.fixture
 def project(tmp_path, monkeypatch, capsys):
     for name in [name for name in os.environ if name.startswith("PROMPT_BETTER_")]:
@@ -102,7 +112,7 @@ def project(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def web(project):
     """An HTTP client for the web app, which serves the project."""
-    from tests.web import serving
+    from tests.support.web import serving
 
     with serving() as client:
         yield client

@@ -11,8 +11,8 @@ from benchmarks.optimizers.proxy import metered
 from benchmarks.optimizers.results import STUDENT, read_results
 from benchmarks.optimizers.server import Server, Upstream
 from benchmarks.optimizers.task import Task, score
-from tests import pets
-from tests.scripted import Raw, completion, teacher_saying
+from tests.support import pets
+from tests.support.scripted import Raw, completion, teacher_saying
 
 
 def test_the_metric():

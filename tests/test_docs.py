@@ -12,10 +12,10 @@ import yaml
 
 from prompt_better import loads_prompt
 from prompt_better.settings import load_settings
-from tests import authors
-from tests.reference import reference
-from tests.scripted import any_answer
-from tests.swift import needs_swift, toolchain
+from tests.support import authors
+from tests.support.reference import reference
+from tests.support.scripted import any_answer
+from tests.support.swift import needs_swift, toolchain
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "example/README.md"]
@@ -127,3 +127,12 @@ def test_every_link_leads_somewhere():
 
 def test_the_command_reference_is_current():
     assert (ROOT / "docs/commands.md").read_text("utf-8") == reference(), "run: make generated"
+
+
+def test_the_readmes_figures_are_those_of_the_benchmarks():
+    section = (ROOT / "README.md").read_text("utf-8").split("## Figures")[1].split("\n## ")[0]
+    quoted, measured = (
+        set(re.findall(r"\d+\.\d+", text))
+        for text in (section, (ROOT / "docs/benchmarks.md").read_text("utf-8"))
+    )
+    assert set() < quoted <= measured

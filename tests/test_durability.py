@@ -7,8 +7,8 @@ import subprocess
 import sys
 import zlib
 
-from tests import pets
-from tests.scripted import HANG_UP, demo_answers, failure, teacher_saying, whole_text
+from tests.support import pets
+from tests.support.scripted import HANG_UP, demo_answers, failure, teacher_saying, whole_text
 
 RESULTS = "prompts/Pets/results"
 OPTIMIZED = f"{RESULTS}/optimized-prompt.json"

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from zipfile import ZipFile
 
-from tests import pets
+from tests.support import pets
 
 ROOT = Path(__file__).parents[1]
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from prompt_better.author.casebook import add_cases
 from prompt_better.cases import Case
-from tests import pets
+from prompt_better.cases.adding import add_cases
+from tests.support import pets
 
 MINE = "// My own work.\n"
 

@@ -20,11 +20,12 @@ from benchmarks.optimizers.server import Server, ServerCommand, Threads
 from benchmarks.optimizers.task import Row, Task, score
 from prompt_better.cases import load_cases
 from prompt_better.cases.consent import Consent
-from prompt_better.optimize.entrants import build_entrants
-from prompt_better.optimize.hints import with_hints
-from prompt_better.optimize.problem import Problem
-from prompt_better.settings import OptimizationConfig
-from prompt_better.spec import Demos, PromptSpec, load_spec, save_spec
+from prompt_better.formats import load_spec, save_spec
+from prompt_better.search.candidates import demo_candidates
+from prompt_better.search.hints import with_hints
+from prompt_better.search.problem import Problem
+from prompt_better.settings import Settings
+from prompt_better.spec import Demos, PromptSpec
 from prompt_better.writing import write_file
 
 # Extraction is slower to ask, and its partial credit varies less than right or wrong.
@@ -37,10 +38,10 @@ def variants(task: Task) -> tuple[dict[str, PromptSpec], list[Row]]:
     """Each differs from the favourite. No case to be asked is a fixed demo."""
     draft = load_spec(task.file("prompt.json"))
     cases = load_cases(draft, dataset=task.file("train.jsonl"))
-    config = OptimizationConfig(prompts_dir=task.folder)
+    config = Settings(prompts_dir=task.folder)
     problem = Problem(draft, cases, config, Consent(draft, cases, config), _ROOM, 0)
     demos = [case.as_demo() for case in problem.distinct]
-    (entrant,) = build_entrants(problem, with_hints(draft, problem.distinct), demos, 1)
+    (entrant,) = demo_candidates(problem, with_hints(draft, problem.distinct), demos, 1)
     full, own = entrant.spec, entrant.spec.demos
     others = {
         "No vote": full.replace(demos=Demos.of(own.fixed, own.pool, own.nearest)),

@@ -13,7 +13,8 @@ import dspy
 
 from benchmarks.optimizers.contender import TIMEOUT_SECONDS, Arena, Winner
 from benchmarks.optimizers.task import Output, Row, score
-from prompt_better.spec import PromptFieldSpec, load_spec
+from prompt_better.formats import load_spec
+from prompt_better.spec import PromptFieldSpec
 
 TEACHER_MAX_TOKENS = 400
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool}

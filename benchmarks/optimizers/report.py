@@ -21,8 +21,8 @@ from benchmarks.optimizers.results import (
     read_ablation,
     read_results,
 )
-from prompt_better.evaluate.stats import share_interval
 from prompt_better.files import read_text
+from prompt_better.scoring.stats import share_interval
 from prompt_better.writing import write_file
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"

@@ -20,8 +20,7 @@ import httpx2
 import psutil
 import typer
 
-from prompt_better.models.embedded import start_server
-from prompt_better.models.weights import find_gguf
+from prompt_better.models.embedded import find_gguf, start_server
 from prompt_better.progress import SILENT
 
 # Wide enough that no peer fails for lack of room.

@@ -25,14 +25,18 @@ nonisolated struct TicketTriage: GenerableWithPrompt, GeneratedPrompt, Hashable,
     }
 
     static let definition = PromptDefinition(
-        format1: #"""
+        format2: #"""
             {
               "schema": {"name": "TicketTriage", "strict": true, "schema": {"type": "object", "properties": {"team": {"type": "string", "enum": ["billing", "account", "sync", "bug", "feature"], "description": "The team that should answer."}, "urgent": {"type": "boolean", "description": "True if the customer has lost data or money, is locked out, or names a deadline."}, "device": {"anyOf": [{"type": "string"}, {"type": "null"}], "description": "The first device that the message names, as written."}}, "required": ["team", "urgent", "device"], "additionalProperties": false}},
               "sampling": {"temperature": 0.0, "max_tokens": 80, "stop_sequences": []},
-              "system": "Triage this message to the support inbox of a photo-notes app.\n\nReply with a JSON object with these fields:\n- team (text): The team that should answer. One of: billing, account, sync, bug, feature.\n- urgent (true or false): True if the customer has lost data or money, is locked out, or names a deadline.\n- device (text, or null): The first device that the message names, as written.",
-              "user": [{"text": "Message: "}, {"input": "text"}],
-              "whole": [{"text": "Triage this message to the support inbox of a photo-notes app.\n\nMessage: "}, {"input": "text"}],
+              "opening": [["system", [["text", "Triage this message to the support inbox of a photo-notes app.\n\nReply with a JSON object with these fields:\n- team (text): The team that should answer. One of: billing, account, sync, bug, feature.\n- urgent (true or false): True if the customer has lost data or money, is locked out, or names a deadline.\n- device (text, or null): The first device that the message names, as written."]]]],
+              "question": [["user", [["text", "Message: "], ["print", ["data", ["name", "text"]]]]]],
+              "reply_format": "",
               "fallback": "Triage this message to the support inbox of a photo-notes app.",
+              "keeps_spaces": true,
+              "whole": [[["text", "Triage this message to the support inbox of a photo-notes app.\n\nMessage: "], ["print", ["data", ["name", "text"]]]]],
+              "null_if_absent": [],
+              "text_output": null,
               "inputs": [
                 {"name": "text", "schema": {"type": "string", "description": "What the customer wrote."}}
               ],

@@ -21,14 +21,18 @@ nonisolated struct TopicClassifierPrompt: GenerableWithPrompt, GeneratedPrompt, 
     }
 
     static let definition = PromptDefinition(
-        format1: #"""
+        format2: #"""
             {
               "schema": {"name": "TopicClassifierPrompt", "strict": true, "schema": {"type": "object", "properties": {"topic": {"type": "string", "description": "One of: politics, sports, technology, science, business, culture."}}, "required": ["topic"], "additionalProperties": false}},
               "sampling": {"temperature": 0.0, "max_tokens": 30, "stop_sequences": []},
-              "system": "Classify the text by its main topic.\n\nReply with a JSON object with these fields:\n- topic (text): One of: politics, sports, technology, science, business, culture.",
-              "user": [{"blocks": [[], [{"given": "text", "parts": [{"text": "Text:\n"}, {"input": "text"}]}]]}],
-              "whole": [{"blocks": [[{"text": "Classify the text by its main topic."}], [{"given": "text", "parts": [{"text": "Text:\n"}, {"input": "text"}]}]]}],
+              "opening": [["system", [["text", "Classify the text by its main topic.\n\nReply with a JSON object with these fields:\n- topic (text): One of: politics, sports, technology, science, business, culture."]]]],
+              "question": [["user", [["print", ["paragraphs", ["concat", ["const", ""]], ["if", ["is defined", ["name", "text"]], ["concat", ["const", "Text:\n"], ["data", ["name", "text"]]], ["const", ""]]]]]]],
+              "reply_format": "",
               "fallback": "Classify the text by its main topic.",
+              "keeps_spaces": true,
+              "whole": [[["print", ["paragraphs", ["concat", ["const", ""], ["const", "Classify the text by its main topic."]], ["if", ["is defined", ["name", "text"]], ["concat", ["const", "Text:\n"], ["data", ["name", "text"]]], ["const", ""]]]]]],
+              "null_if_absent": [],
+              "text_output": null,
               "inputs": [
                 {"name": "text", "schema": {"type": "string", "description": "A sentence from a news feed."}}
               ],

@@ -2,35 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import BaseModel, computed_field
 
 from prompt_better.author.brief import Brief
+from prompt_better.author.case_writer import CaseWriter, describe
 from prompt_better.author.expectations import Suite
-from prompt_better.author.invention import Inventor, describe
 from prompt_better.author.requirements import Requirements, find_requirements
-from prompt_better.author.teacher import (
+from prompt_better.cases import Case
+from prompt_better.changes.gate import try_tests
+from prompt_better.errors import InputError
+from prompt_better.models import ModelSession
+from prompt_better.models.concurrency import map_concurrently
+from prompt_better.models.session import required
+from prompt_better.progress import SILENT, Progress, StageEvent
+from prompt_better.runs.record import Run
+from prompt_better.runs.testing import passes
+from prompt_better.runtime.teacher import (
     RETRY_TEMPERATURE,
     Teacher,
-    closed,
-    open_teachers,
+    drop_cut_sentence,
     text_of_at_most,
-    uncut,
     variations,
 )
-from prompt_better.author.trial import passes, run_tests
-from prompt_better.cases import Case
-from prompt_better.errors import InputError
-from prompt_better.evaluate import Evaluation
-from prompt_better.evaluate.testing import Rehearsal, Tester
-from prompt_better.models.concurrency import map_concurrently
-from prompt_better.models.team import required
-from prompt_better.progress import SILENT, Progress, StageEvent
-from prompt_better.settings import OptimizationConfig
+from prompt_better.settings import Settings
+from prompt_better.spec.fields import closed_object
 
 CREATORS = 3
 DEFAULT_TESTS, FEWEST_TESTS, MOST_TESTS = 6, 2, 100
@@ -64,7 +63,7 @@ class Draft(BaseModel):
     """`creator 1` to `creator 3`, or `merge`."""
     model: str
     instruction: str
-    report: Evaluation | None = None
+    report: Run | None = None
     """Its tests on the student, once they have run."""
 
     @computed_field  # type: ignore[prop-decorator]
@@ -74,7 +73,7 @@ class Draft(BaseModel):
 
 
 class BoardEvent(StageEvent):
-    """When it is `done`, it carries what the stage made."""
+    """A stage of the Board has begun or ended. If it is done, the event carries what it made."""
 
     stage: Stage
     requirements: Requirements | None = None
@@ -83,7 +82,7 @@ class BoardEvent(StageEvent):
 
 
 class BoardResult(BaseModel):
-    """Nothing is on disk yet: see `board_files` and `save_board`."""
+    """The drafts and their tests. `save_board` writes them as files."""
 
     format_version: Literal[1] = 1
     requirements: Requirements
@@ -112,29 +111,28 @@ def default_approaches() -> list[str]:
 
 
 def run_board(
-    config: OptimizationConfig,
+    config: Settings,
     brief: Brief,
     options: BoardOptions | None = None,
     progress: Progress = SILENT,
 ) -> BoardResult:
     """Raises if the teacher cannot do a step. Tests that fail are in the result."""
     required(config.student, "student")
-    with open_teachers(config, ["create", brief], progress) as connect:
-        return _Board(config, options or BoardOptions(), connect, progress).run(brief)
+    with ModelSession(config, ["create", brief], progress) as models:
+        return _Board(models, options or BoardOptions(), progress).run(brief)
 
 
 class _Board:
     def __init__(
         self,
-        config: OptimizationConfig,
+        models: ModelSession,
         options: BoardOptions,
-        connect: Callable[[str | None], Teacher],
         progress: Progress,
     ) -> None:
-        self._config, self._options, self._progress = config, options, progress
-        self._teacher, self._judge = connect(None), connect(options.judge_model)
+        self._models, self._options, self._progress = models, options, progress
+        self._teacher, self._judge = Teacher(models), Teacher(models, options.judge_model)
         named = list(options.creators) or [""]
-        self._creators = [connect(named[seat % len(named)]) for seat in range(CREATORS)]
+        self._creators = [Teacher(models, named[seat % len(named)]) for seat in range(CREATORS)]
         self._notes: list[str] = []
 
     def run(self, brief: Brief) -> BoardResult:
@@ -151,14 +149,14 @@ class _Board:
 
     def _write_tests(self, wanted: Requirements) -> list[Case]:
         self._tell("tests", "started")
-        inventor = Inventor(self._teacher, self._config, wanted.spec())
-        cases = inventor.invent(self._options.tests, self._progress)
+        writer = CaseWriter(self._teacher, wanted.spec())
+        cases = writer.write_cases(self._options.tests, self._progress)
         if len(cases) < FEWEST_TESTS:
-            raise inventor.too_few()
+            raise writer.too_few()
         if len(cases) < self._options.tests:
             self._notes.append(f"Only {len(cases)} of {self._options.tests} tests were usable.")
-        if inventor.uncovered:
-            self._notes.append(f"No test expects {', '.join(inventor.uncovered)}.")
+        if writer.uncovered:
+            self._notes.append(f"No test expects {', '.join(writer.uncovered)}.")
         if not _tell_apart(cases):
             self._notes.append("Every test expects the same answer, so passing proves nothing.")
         self._tell("tests", "done", summary=f"{len(cases)} tests, model-labelled", tests=cases)
@@ -193,11 +191,11 @@ class _Board:
                 MERGE if name == MERGE else "creator",
                 inputs,
                 sample,
-                schema=closed({"instruction": text_of_at_most(room)}),
+                schema=closed_object({"instruction": text_of_at_most(room)}),
                 temperature=temperature,
                 max_tokens=room // 2,
             )
-            text = uncut(answer.value.instruction, room) if answer.value else ""
+            text = drop_cut_sentence(answer.value.instruction, room) if answer.value else ""
             if len(text) >= _SHORTEST_DRAFT:
                 draft = Draft(name=name, model=author.endpoint.model, instruction=text)
                 self._tell(stage, "done", agent=name, summary=text, draft=draft)
@@ -218,13 +216,12 @@ class _Board:
 
     def _measure(self, wanted: Requirements, drafts: list[Draft], cases: list[Case]) -> list[Draft]:
         tests, measured = Suite(wanted.spec(), cases).tests, []
-        with closing(Tester(Rehearsal(mode="off"), self._progress)) as tester:
-            for draft in drafts:
-                self._tell("measure", "started", agent=draft.name)
-                report = run_tests(tester, wanted.spec(draft.instruction), tests, self._config)
-                measured.append(tried := draft.model_copy(update={"report": report}))
-                summary = f"{tried.passed} of {len(tests)} tests pass"
-                self._tell("measure", "done", agent=draft.name, summary=summary, draft=tried)
+        for draft in drafts:
+            self._tell("measure", "started", agent=draft.name)
+            report = try_tests(wanted.spec(draft.instruction), tests, self._models, self._progress)
+            measured.append(tried := draft.model_copy(update={"report": report}))
+            summary = f"{tried.passed} of {len(tests)} tests pass"
+            self._tell("measure", "done", agent=draft.name, summary=summary, draft=tried)
         return measured
 
     def _tell(self, stage: Stage, status: Any, **parts: Any) -> None:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
-from prompt_better.errors import InputError, PromptBetterError, import_extra, placed
+from prompt_better.errors import InputError, PromptBetterError, error_context, import_extra
 from prompt_better.files import read_text, validated
+from prompt_better.formats.toml_text import parse_toml
 from prompt_better.spec.base import ClosedPart
-from prompt_better.spec.formats.toml_text import parse_toml
 
 MAX_FILES = 5
 MAX_FILE_BYTES = 10 << 20
@@ -101,7 +101,7 @@ def read_brief(
     document = {}
     if brief_file:
         text = read_text(brief_file)
-        with placed(brief_file):
+        with error_context(brief_file):
             document = parse_toml(text)
     written = validated(_BriefFile, document.get("brief", document), brief_file or "")
     keys = dict(written) | {key: value for key, value in given.items() if value}

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from prompt_better.author.invention import is_short_quote
+from prompt_better.author.case_writer import is_short_quote
 from prompt_better.cases import Case
-from prompt_better.evaluate.assertions import read_expected
+from prompt_better.formats import yaml_text
+from prompt_better.scoring.checks import read_expected
 from prompt_better.spec import PromptFieldSpec, PromptSpec
-from prompt_better.spec.checks import Check, PromptTest
-from prompt_better.spec.formats import yaml_text
+from prompt_better.spec.parts import Check, PromptTest
 from prompt_better.spec.values import to_json
 
 _ABOUT = "Written from the goal before any draft, and model-labelled. Check them."

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from prompt_better.cases import input_key
 from prompt_better.errors import InputError, OutputError
-from prompt_better.runtime.run import REFUSAL
+from prompt_better.runtime.attempts import REFUSAL
 from prompt_better.spec import PromptSpec
 
 LOW_SCORE = "a low score"

@@ -1,4 +1,4 @@
-"""`generate-golden-truth`."""
+"""Filling in the expected outputs of a folder of cases with the teacher."""
 
 from __future__ import annotations
 
@@ -6,18 +6,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from prompt_better.author.teacher import open_teachers
 from prompt_better.cases import InputFile
 from prompt_better.cases.case import resolve_history
 from prompt_better.cases.dataset import find_sources
 from prompt_better.cases.readers import json_files
-from prompt_better.errors import InputError, OutputError, placed
+from prompt_better.errors import InputError, OutputError, error_context
 from prompt_better.files import json_document, read_json, validated
+from prompt_better.formats import select_prompt
+from prompt_better.models import ModelSession
 from prompt_better.models.concurrency import map_concurrently
 from prompt_better.progress import SILENT, Progress
-from prompt_better.settings import OptimizationConfig
+from prompt_better.runtime.teacher import Teacher
+from prompt_better.settings import Settings
 from prompt_better.spec import Message, PromptSpec
-from prompt_better.spec.discovery import select_prompt
 from prompt_better.writing import check_writable, write_file
 
 
@@ -29,7 +30,7 @@ class _Unlabelled(NamedTuple):
 
 
 def generate_golden_truth(
-    config: OptimizationConfig, case_id: str, progress: Progress = SILENT, *, force: bool = False
+    config: Settings, case_id: str, progress: Progress = SILENT, *, force: bool = False
 ) -> Path:
     """Have the teacher label one case. If it cannot, nothing is written."""
     spec, specs = select_prompt(config.prompts_dir, config.prompt_name)
@@ -42,7 +43,7 @@ def generate_golden_truth(
     return _label(config, spec, [_read(source, spec, specs)], progress)[0]
 
 
-def fill_golden_truth(config: OptimizationConfig, progress: Progress = SILENT) -> list[Path]:
+def fill_golden_truth(config: Settings, progress: Progress = SILENT) -> list[Path]:
     """Label every case that has no golden file. Each is written as it arrives."""
     spec, specs = select_prompt(config.prompts_dir, config.prompt_name)
     sources = sorted(json_files(_folder(spec, config)))
@@ -50,7 +51,7 @@ def fill_golden_truth(config: OptimizationConfig, progress: Progress = SILENT) -
     return _label(config, spec, missing, progress)
 
 
-def _folder(spec: PromptSpec, config: OptimizationConfig) -> Path:
+def _folder(spec: PromptSpec, config: Settings) -> Path:
     folder = find_sources(spec, config.dataset_file, config.prompts_dir)[0]
     if not folder.is_dir():
         raise InputError(f"{folder}: golden files go with a dataset/ folder, and there is none.")
@@ -63,18 +64,18 @@ def _golden(source: Path) -> Path:
 
 def _read(source: Path, spec: PromptSpec, specs: Mapping[str, PromptSpec]) -> _Unlabelled:
     case = validated(InputFile, read_json(source), source)
-    with placed(source):
+    with error_context(source):
         inputs, history = spec.read_inputs(case.inputs), resolve_history(case.history, specs)
     return _Unlabelled(source, case.example_id or source.stem, inputs, history)
 
 
 def _label(
-    config: OptimizationConfig, spec: PromptSpec, cases: Sequence[_Unlabelled], progress: Progress
+    config: Settings, spec: PromptSpec, cases: Sequence[_Unlabelled], progress: Progress
 ) -> list[Path]:
     if cases:
         check_writable(_golden(cases[0].source))
-    with open_teachers(config, ["golden", spec.fingerprint], progress) as connect:
-        teacher, advance = connect(None), progress.counter("Labelling", len(cases))
+    with ModelSession(config, ["golden", spec.fingerprint], progress) as models:
+        teacher, advance = Teacher(models), progress.counter("Labelling", len(cases))
         ask = teacher.labeller(spec, teacher.endpoint.temperature)
 
         def label(case: _Unlabelled) -> str | None:

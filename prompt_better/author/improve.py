@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from pathlib import Path
 
-from prompt_better.author.gate import Gate, mistake, open_gate
-from prompt_better.author.proposal import Attempt, Proposal
 from prompt_better.author.rewriting import Rewriter
-from prompt_better.author.teacher import TRIES, open_teachers, with_models
 from prompt_better.cases import results_folder
 from prompt_better.cases.dataset import prepare_results
+from prompt_better.changes.gate import Gate, mistake
+from prompt_better.changes.proposal import Attempt, Proposal
 from prompt_better.errors import InputError
 from prompt_better.files import digest, read_text
-from prompt_better.models import context_window
-from prompt_better.optimize.entrants import build_entrants, usable_demos
-from prompt_better.optimize.problem import Problem
-from prompt_better.optimize.session import Candidate
-from prompt_better.optimize.window import room_beside
+from prompt_better.formats import select_prompt
+from prompt_better.models import ModelSession, context_window
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import with_sampling
-from prompt_better.settings import OptimizationConfig
-from prompt_better.spec.discovery import select_prompt
+from prompt_better.runtime.providers import with_models
+from prompt_better.runtime.teacher import TRIES, Teacher
+from prompt_better.search.candidates import demo_candidates, usable_demos
+from prompt_better.search.problem import Problem
+from prompt_better.search.state import Candidate
+from prompt_better.search.window import room_beside
+from prompt_better.settings import Settings
 from prompt_better.writing import write_record
 
 _MEND = "It gets these wrong. Add a general rule that mends them:"
@@ -38,7 +38,7 @@ _JUDGING = {
 
 
 def propose_improvement(
-    config: OptimizationConfig, progress: Progress = SILENT, *, tries: int = TRIES
+    config: Settings, progress: Progress = SILENT, *, tries: int = TRIES
 ) -> Proposal | None:
     """None if there is nothing to mend. Only `results/` is written to.
 
@@ -48,35 +48,36 @@ def propose_improvement(
     config = with_models(config, spec)
     conditions = digest([config.model_dump(mode="json", include=_JUDGING), tries])
     record = results_folder(spec) / "improvement.json"
-    with ExitStack() as stack:
-        gate = stack.enter_context(open_gate(spec, specs, config, progress))
-        proposal = Proposal.about(gate.files, conditions)
+    with ModelSession(config, ["improve", record.resolve()], progress) as models:
+        gate = Gate.of(spec, specs, models, progress)
+        proposal = Proposal.about(spec, config, conditions)
         if earlier := _still_valid(record, proposal):
             progress.note(f"Nothing has changed since the candidate in {record} was measured.")
             return earlier
         prepare_results(record.parent)
-        if not (broken := gate.broken):
+        if not (broken := gate.failing()):
             return None
         rewriter = Rewriter(gate, config, progress, must_mend=True)
 
         def is_mended() -> bool:
-            return any(_merit(attempt) == 1 for attempt in rewriter.attempts)
+            return any(_regression_score(attempt) == 1 for attempt in rewriter.attempts)
 
         if config.teacher:
-            run = ["improve", spec.fingerprint, [case.key for case in broken]]
-            teacher = stack.enter_context(open_teachers(config, run, progress))(None)
+            teacher = Teacher(models)
             for number in range(tries):
-                mistakes = [mistake(case, gate.before(case)) for case in broken]
+                mistakes = [mistake(*pair) for pair in broken]
                 turn = number % len(mistakes)  # Only the first few are shown.
                 if not is_mended():
                     rewriter.rewrite(teacher, _MEND, mistakes[turn:] + mistakes[:turn])
-        for entrant in [] if is_mended() else _with_demos(gate, config):
+        for candidate in [] if is_mended() else _with_demos(gate, config):
             if not is_mended():
-                rewriter.attempt(entrant.name, gate.consent.with_source(entrant.spec))
+                rewriter.attempt(candidate.name, gate.task.consent.with_source(candidate.spec))
     proposal.attempts = rewriter.attempts
     passed = [number for number, attempt in enumerate(proposal.attempts) if not attempt.problems]
     # A tie goes to the earlier, and wording costs the device less than demos do.
-    proposal.chosen = max(passed, key=lambda n: _merit(proposal.attempts[n]), default=None)
+    proposal.chosen = max(
+        passed, key=lambda n: _regression_score(proposal.attempts[n]), default=None
+    )
     write_record(record, proposal)
     return proposal
 
@@ -90,14 +91,16 @@ def _still_valid(record: Path, fresh: Proposal) -> Proposal | None:
     return earlier if is_same and earlier.status == "passed" else None
 
 
-def _merit(attempt: Attempt) -> float:
+def _regression_score(attempt: Attempt) -> float:
     score = attempt.gate and attempt.gate.regressions
     return score.after if score and not attempt.problems else 0
 
 
-def _with_demos(gate: Gate, config: OptimizationConfig) -> list[Candidate]:
+def _with_demos(gate: Gate, config: Settings) -> list[Candidate]:
     spec, cases = gate.spec, gate.teachable
-    room = room_beside(with_sampling(spec, config)[0], gate.cases, context_window(config.student))
-    problem = Problem(spec, cases, config, gate.consent, room, calls_for_search=0)
+    room = room_beside(
+        with_sampling(spec, config)[0], gate.task.cases, context_window(config.student)
+    )
+    problem = Problem(spec, cases, config, gate.task.consent, room, calls_for_search=0)
     demos = usable_demos(spec, list(problem.demos.values()))
-    return build_entrants(problem, spec, demos, _DEMO_CANDIDATES) if demos else []
+    return demo_candidates(problem, spec, demos, _DEMO_CANDIDATES) if demos else []

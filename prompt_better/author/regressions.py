@@ -9,22 +9,23 @@ from typing import Any
 
 from pydantic import BaseModel, StrictBool
 
-from prompt_better.author.casebook import add_cases, as_lines, cases_of, file_for_new_cases
 from prompt_better.author.failures import LOW_SCORE, Failure, read_failures
-from prompt_better.author.teacher import open_teachers, with_models
 from prompt_better.cases import Case, results_folder
+from prompt_better.cases.adding import add_cases, as_lines, cases_of, file_for_new_cases
 from prompt_better.cases.dataset import prepare_results
 from prompt_better.cases.readers import json_lines
-from prompt_better.errors import placed
-from prompt_better.evaluate.compare import rightness
+from prompt_better.errors import error_context
 from prompt_better.files import digest, validated
-from prompt_better.models import Reply
+from prompt_better.formats import select_prompt
+from prompt_better.models import ModelSession, Reply
 from prompt_better.models.concurrency import map_concurrently
 from prompt_better.progress import SILENT, Progress
 from prompt_better.runtime import read_answer
-from prompt_better.settings import OptimizationConfig
+from prompt_better.runtime.providers import with_models
+from prompt_better.runtime.teacher import Teacher
+from prompt_better.scoring.fields import field_accuracy
+from prompt_better.settings import Settings
 from prompt_better.spec import PromptSpec
-from prompt_better.spec.discovery import select_prompt
 from prompt_better.spec.values import to_json
 from prompt_better.writing import write_file
 
@@ -51,7 +52,7 @@ class Triage(BaseModel):
 
 
 def propose_cases(
-    config: OptimizationConfig,
+    config: Settings,
     logs: Sequence[Path],
     progress: Progress = SILENT,
     *,
@@ -82,7 +83,7 @@ def propose_cases(
     return Triage(file=file, cases=_by_group([*waiting, *cases]), left_out=failures.left_out)
 
 
-def accept_cases(config: OptimizationConfig, *, allow_demos: bool = False) -> list[Case]:
+def accept_cases(config: Settings, *, allow_demos: bool = False) -> list[Case]:
     """Move each proposal whose `accept` is true to the dataset."""
     spec, specs = select_prompt(config.prompts_dir, config.prompt_name)
     file = results_folder(spec) / PROPOSED
@@ -93,7 +94,7 @@ def accept_cases(config: OptimizationConfig, *, allow_demos: bool = False) -> li
             continue
         may_ship = allow_demos or bool(proposed.ship)
         keys = proposed.model_dump(include=set(Case.model_fields))
-        with placed(place):
+        with error_context(place):
             case = Case(**keys | {"ship": may_ship, "from_production": True}).fit(spec, specs)
         if case.key not in known:
             known.add(case.key)
@@ -112,12 +113,12 @@ def _waiting(file: Path) -> dict[str, ProposedCase]:
 
 
 def _labels(
-    config: OptimizationConfig, spec: PromptSpec, failures: Sequence[Failure], progress: Progress
+    config: Settings, spec: PromptSpec, failures: Sequence[Failure], progress: Progress
 ) -> list[dict[str, Any] | None]:
     if config.teacher is None:
         return [None] * len(failures)
-    with open_teachers(config, ["improve", spec.fingerprint], progress) as connect:
-        teacher, advance = connect(None), progress.counter("Labelling", len(failures))
+    with ModelSession(config, ["improve", spec.fingerprint], progress) as models:
+        teacher, advance = Teacher(models), progress.counter("Labelling", len(failures))
         ask = teacher.labeller(spec, teacher.endpoint.eval_temperature)
 
         def label(failure: Failure) -> dict[str, Any] | None:
@@ -157,7 +158,7 @@ def _as_fields(spec: PromptSpec, output: Any) -> dict[str, Any] | None:
 def _difference(
     spec: PromptSpec, label: Mapping[str, Any], given: Mapping[str, Any], source: str
 ) -> str:
-    scores = rightness(spec.scored_outputs, label, given, source)
+    scores = field_accuracy(spec.scored_outputs, label, given, source)
     return "; ".join(
         f"{field.name} was {to_json(given[field.name])}, not {to_json(label[field.name])}"
         if field.is_choice and not field.is_array

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from prompt_better.author.gate import open_gate
-from prompt_better.author.proposal import (
+from prompt_better.changes.gate import Gate
+from prompt_better.changes.proposal import (
     Attempt,
     AttemptEvent,
     Proposal,
@@ -15,67 +15,64 @@ from prompt_better.author.proposal import (
     hashes,
     next_version,
 )
-from prompt_better.author.safeguards import check_repair
-from prompt_better.author.teacher import (
-    RETRY_TEMPERATURE,
-    TRIES,
-    Schema,
-    Teacher,
-    closed,
-    open_teachers,
-    text_of_at_most,
-    with_models,
-)
 from prompt_better.errors import InputError
 from prompt_better.files import read_text
+from prompt_better.formats import reread
+from prompt_better.formats.discovery import root_for
+from prompt_better.formats.paths import suites_of
+from prompt_better.formats.prompt_files import check_name
+from prompt_better.formats.safeguards import check_repair
+from prompt_better.models import ModelSession
 from prompt_better.progress import SILENT, Progress
-from prompt_better.render.guide import mentions
 from prompt_better.review.validate import check_spec
 from prompt_better.runtime.providers import judge_of
-from prompt_better.settings import OptimizationConfig
+from prompt_better.runtime.teacher import (
+    RETRY_TEMPERATURE,
+    TRIES,
+    SchemaEdit,
+    Teacher,
+    text_of_at_most,
+)
+from prompt_better.settings import Settings
 from prompt_better.spec import PromptSpec
-from prompt_better.spec.discovery import root_for
-from prompt_better.spec.formats import loads_spec
-from prompt_better.spec.formats.any_format import checked_format
-from prompt_better.spec.paths import format_of, suites_of
+from prompt_better.spec.fields import closed_object
+from prompt_better.spec.reply_format import mentions
 
 MOST_EDITS = 8
 _WHOLE, _LINES_AROUND, _LINE_GROWTH = 4000, 6, 200
 
 
 def propose_repair(
-    config: OptimizationConfig, path: Path, progress: Progress = SILENT, *, model: str | None = None
+    config: Settings, path: Path, progress: Progress = SILENT, *, model: str | None = None
 ) -> Proposal:
     """A valid version of an invalid file. `model` stands in for the teacher."""
-    checked_format(path)
+    check_name(path)
     if model:
         config = config.model_copy(update={"teacher": judge_of(config, model)})
     read, mender = hashes([path, *suites_of(path)]), _Mender(path, config, progress)
-    with open_teachers(config, ["repair", read], progress) as connect:
-        mended = mender.mend(connect(None))
-    proposal = Proposal(path=path.absolute(), attempts=mender.refused, read=read)
-    if mended is None:
-        return proposal
-    text = next_version(mended)
-    spec = mender.load(text)
-    with open_gate(spec, {spec.name: spec}, with_models(config, spec), progress) as gate:
-        result = gate.check_tests(spec)  # An invalid prompt has no score that could fall.
+    with ModelSession(config, ["repair", read], progress) as models:
+        mended = mender.mend(Teacher(models))
+        proposal = Proposal(path=path.absolute(), attempts=mender.refused, read=read)
+        if mended is None:
+            return proposal
+        spec = mender.load(text := next_version(mended))
+        # An invalid prompt has no score that could fall, so only its tests count.
+        result = Gate.of(spec, {spec.name: spec}, models, progress).check_tests(spec)
     diff = diff_of(path, mender.original, text)
     attempt = Attempt(name="repair", text=text, diff=diff, gate=result, problems=result.problems)
     progress.stage(event_for(attempt))
-    proposal.attempts.append(attempt)
-    proposal.chosen = None if attempt.problems else len(proposal.attempts) - 1
+    proposal.add(attempt)
     return proposal
 
 
 class _Mender:
-    def __init__(self, path: Path, config: OptimizationConfig, progress: Progress) -> None:
+    def __init__(self, path: Path, config: Settings, progress: Progress) -> None:
         self._path, self._root, self._progress = path, root_for(path, config.prompts_dir), progress
         self.original = read_text(path)
         self.refused: list[Attempt] = []
 
     def load(self, text: str) -> PromptSpec:
-        spec = loads_spec(text, format_of(self._path), self._path, self._root)
+        spec = reread(text, self._path, self._root)
         check_spec(spec, self._path)
         return spec
 
@@ -118,7 +115,7 @@ class _Mender:
             raise InputError("it does not name one place in the file")
         start = line.start(1) if line else text.index(edit.old)
         edited: str = text[:start] + edit.new + text[start + len(edit.old) :]
-        check_repair(format_of(self._path), text, edited, problem)
+        check_repair(self._path, text, edited, problem)
         return edited
 
     def _problem(self, text: str) -> str | None:
@@ -133,13 +130,13 @@ class _Mender:
         self._progress.stage(event_for(self.refused[-1]))
 
 
-def _line_edit(lines: list[str]) -> Schema | None:
+def _line_edit(lines: list[str]) -> SchemaEdit | None:
     """A small teacher corrects a line while it copies it, unless it has to pick one."""
     choices = list(dict.fromkeys(line for line in lines if line.strip()))
     if not 0 < sum(map(len, choices)) <= _WHOLE:
         return None
     longest = max(map(len, choices))
-    return closed({"old": {"enum": choices}, "new": text_of_at_most(longest + _LINE_GROWTH)})
+    return closed_object({"old": {"enum": choices}, "new": text_of_at_most(longest + _LINE_GROWTH)})
 
 
 def _suspects(text: str, problem: str) -> list[str]:

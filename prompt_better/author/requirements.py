@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from prompt_better.author.brief import Brief
-from prompt_better.author.teacher import RETRY_TEMPERATURE, TRIES, Teacher
 from prompt_better.errors import InputError
-from prompt_better.files import reworded
+from prompt_better.files import plain_errors
 from prompt_better.progress import Progress
 from prompt_better.runtime.own_prompts import Analysis, WantedOutput
+from prompt_better.runtime.teacher import RETRY_TEMPERATURE, TRIES, Teacher
 from prompt_better.spec import PromptFieldSpec, PromptSpec
 from prompt_better.spec.template import label
 from prompt_better.spec.values import to_json
@@ -57,7 +57,7 @@ def find_requirements(teacher: Teacher, brief: Brief, progress: Progress) -> Req
         if answer.value is None:
             continue
         try:
-            with reworded():
+            with plain_errors():
                 found = _requirements(brief, answer.value)
                 found.spec()
         except InputError as error:

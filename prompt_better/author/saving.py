@@ -1,4 +1,4 @@
-"""The Board's result as files."""
+"""New prompts as files: an empty one to start from, or the Board's result."""
 
 from __future__ import annotations
 
@@ -9,13 +9,29 @@ from pathlib import Path
 from prompt_better.author.board import BoardResult
 from prompt_better.author.expectations import Suite
 from prompt_better.errors import InputError
+from prompt_better.files import read_text
+from prompt_better.formats import dumps_spec
+from prompt_better.formats.convert import converted_for
+from prompt_better.formats.discovery import load_each
+from prompt_better.formats.paths import SUFFIXES, SUITE_ENDINGS, beside, root_of
+from prompt_better.formats.prompt_files import check_name
 from prompt_better.spec import PromptSpec
-from prompt_better.spec.convert.job import convert
-from prompt_better.spec.discovery import load_each
-from prompt_better.spec.formats import dumps_spec
-from prompt_better.spec.formats.any_format import checked_format
-from prompt_better.spec.paths import SUFFIXES, SUITE_ENDINGS, beside, root_of
 from prompt_better.writing import check_writable, write_file
+
+_STARTER = Path(__file__).with_name("starter")
+
+
+def init_project(folder: Path, *, force: bool = False) -> dict[Path, Path | None]:
+    """Write a prompt, its cases and settings. Gives each file with its backup, if it has one."""
+    sources = sorted(path for path in _STARTER.rglob("*") if path.is_file())
+    targets = [folder / source.relative_to(_STARTER) for source in sources]
+    if not force and (taken := [target for target in targets if target.exists()]):
+        raise InputError(f"{taken[0]} already exists. Name another folder, or use --force.")
+    return {
+        target: write_file(target, read_text(source))
+        for source, target in zip(sources, targets, strict=True)
+    }
+
 
 _SLUG_LENGTH = 60
 
@@ -24,7 +40,7 @@ def board_files(result: BoardResult, path: Path) -> dict[Path, str]:
     """The text of the prompt, in the format that `path` names, and of the tests beside it."""
     check_target(path, force=True)
     spec = result.requirements.spec(result.winner.instruction)
-    prompt = dumps_spec(convert(spec, checked_format(path))[0])
+    prompt = dumps_spec(converted_for(spec, path)[0])
     return {path: prompt, _suite_of(path): Suite(spec, result.tests).text}
 
 
@@ -43,7 +59,7 @@ def check_target(path: Path, *, force: bool = False) -> None:
     """Call it before the Board runs, so that no time is spent on what cannot be saved."""
     if not path.name.endswith(SUFFIXES) or path.name.endswith(SUITE_ENDINGS):
         raise InputError(f"{path}: end it in .json, .prompt.toml or .yaml, to name the format.")
-    checked_format(path)
+    check_name(path)
     for file in (path, _suite_of(path)):
         if file.is_dir():
             raise InputError(f"{file} is a folder. Name a file.")

@@ -1,4 +1,4 @@
-"""`synthesize`."""
+"""Adding cases that the teacher writes to a prompt's dataset."""
 
 from __future__ import annotations
 
@@ -6,15 +6,18 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from prompt_better.author.casebook import add_cases, cases_of, file_for_new_cases
-from prompt_better.author.invention import Inventor
-from prompt_better.author.teacher import open_teachers, with_models
+from prompt_better.author.case_writer import CaseWriter
 from prompt_better.cases import Case
+from prompt_better.cases.adding import add_cases, cases_of, file_for_new_cases
+from prompt_better.cases.case import Test
 from prompt_better.errors import InputError
-from prompt_better.evaluate.suite import tests_of
+from prompt_better.formats import select_prompt
+from prompt_better.models import ModelSession
 from prompt_better.progress import SILENT, Progress
-from prompt_better.settings import OptimizationConfig
-from prompt_better.spec.discovery import select_prompt
+from prompt_better.runtime.providers import with_models
+from prompt_better.runtime.teacher import Teacher
+from prompt_better.scoring.suite import tests_of
+from prompt_better.settings import Settings
 from prompt_better.writing import check_writable
 
 DEFAULT_COUNT, MOST_CASES = 60, 2000
@@ -31,7 +34,7 @@ class Synthesis(BaseModel):
 
 
 def synthesize(
-    config: OptimizationConfig, count: int = DEFAULT_COUNT, progress: Progress = SILENT
+    config: Settings, count: int = DEFAULT_COUNT, progress: Progress = SILENT
 ) -> Synthesis:
     """Add up to `count` cases to those of the prompt that `config` names."""
     if not 1 <= count <= MOST_CASES:
@@ -40,12 +43,12 @@ def synthesize(
     config = with_models(config, spec)
     file, known = file_for_new_cases(spec, config), cases_of(spec, specs, config, progress)
     # A case that repeats a test could become a demo, and so pass that test for the prompt.
-    tests = [Case(inputs=dict(test.inputs), reference_output={}) for test in tests_of(spec)]
+    tests = [Test.of(test) for test in tests_of(spec)]
     check_writable(file)
-    with open_teachers(config, ["synthesize", spec.fingerprint, file], progress) as connect:
-        inventor = Inventor(connect(None), config, spec, [*known, *tests])
-        if not (cases := inventor.invent(count, progress)):
-            raise inventor.too_few()
+    with ModelSession(config, ["synthesize", spec.fingerprint, file], progress) as models:
+        writer = CaseWriter(Teacher(models), spec, [*known, *tests])
+        if not (cases := writer.write_cases(count, progress)):
+            raise writer.too_few()
         cases = add_cases(file, cases)
-    dropped = dict(inventor.dropped.most_common())
-    return Synthesis(file=file, cases=cases, dropped=dropped, uncovered=inventor.uncovered)
+    dropped = dict(writer.dropped.most_common())
+    return Synthesis(file=file, cases=cases, dropped=dropped, uncovered=writer.uncovered)

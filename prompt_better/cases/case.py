@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, SkipValidation, model_validator
 
 from prompt_better.cases.identity import input_key
 from prompt_better.cases.marks import refuse_stray_marks, with_mark_read
@@ -14,6 +14,7 @@ from prompt_better.errors import InputError
 from prompt_better.files import did_you_mean
 from prompt_better.spec import Demo, Message, PromptSpec
 from prompt_better.spec.base import SpecPart
+from prompt_better.spec.parts import Check, PromptTest
 from prompt_better.spec.values import to_json
 
 
@@ -90,7 +91,7 @@ class Case(InputFile, GoldenFile):
         """The case with its values typed by the prompt and its history written out."""
         for values, fields in ((self.inputs, spec.inputs), (self.reference_output, spec.outputs)):
             refuse_stray_marks(values, [field.name for field in fields])
-        if spec.dialogue:  # Its templates can fail on some inputs, before any call is paid for.
+        if spec.template.has_roles:  # Such a template can fail on some inputs. Find out now.
             spec.build_instructions(self.inputs)
         return self.replace(
             prompt_name=spec.name,
@@ -117,3 +118,16 @@ def resolve_history(
             content = specs[name].build_instructions(turn.inputs, turn.template_override)
         turns.append(Message(role=turn.role, content=content))
     return turns
+
+
+class Test(Case):
+    """A case whose answer has to pass checks, in place of matching a label."""
+
+    __test__ = False
+
+    reference_output: dict[str, Any] = {}
+    checks: SkipValidation[Sequence[Check]] = ()
+
+    @classmethod
+    def of(cls, test: PromptTest) -> Test:
+        return cls(example_id=test.name, inputs=dict(test.inputs), checks=test.checks)

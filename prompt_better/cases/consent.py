@@ -16,11 +16,12 @@ from prompt_better.cases.case import Case
 from prompt_better.cases.columnar import HUB
 from prompt_better.cases.dataset import NoCases, load_cases, prompt_folder
 from prompt_better.cases.duplicates import near_duplicate_groups
-from prompt_better.cases.identifiers import find_identifiers, replace_identifiers
+from prompt_better.cases.identifiers import find_identifiers
 from prompt_better.cases.identity import input_key
+from prompt_better.cases.stand_ins import replace_identifiers
 from prompt_better.errors import InputError
 from prompt_better.figures import counted
-from prompt_better.settings import OptimizationConfig
+from prompt_better.settings import Settings
 from prompt_better.spec import Demo, PromptSpec
 from prompt_better.spec.parts import ConsentSource, DemoSource
 from prompt_better.spec.values import to_json
@@ -82,13 +83,13 @@ class ReviewedDemo:
 class Consent:
     """The marks on a prompt's cases, together with the setting `ship_cases`."""
 
-    def __init__(self, spec: PromptSpec, cases: Sequence[Case], config: OptimizationConfig) -> None:
+    def __init__(self, spec: PromptSpec, cases: Sequence[Case], config: Settings) -> None:
         self.cases, self._spec, self._config = cases, spec, config
         self._masked: dict[str, tuple[Case | None, Counter[str]]] = {}
 
     @classmethod
     def for_demos(
-        cls, spec: PromptSpec, specs: Mapping[str, PromptSpec], config: OptimizationConfig
+        cls, spec: PromptSpec, specs: Mapping[str, PromptSpec], config: Settings
     ) -> Consent:
         """With the cases that the prompt's demos came from, or none if those are gone."""
         source, cases = spec.demos.source or DemoSource(), []

@@ -12,9 +12,9 @@ from prompt_better.cases.case import Case
 from prompt_better.cases.columnar import HUB, read_columnar
 from prompt_better.cases.spelling import Respell, respeller
 from prompt_better.errors import InputError
+from prompt_better.formats.paths import PROMPT_JSON, beside, origin, results_of, shares_folder
 from prompt_better.progress import SILENT, Progress
 from prompt_better.spec import PromptSpec
-from prompt_better.spec.paths import PROMPT_JSON, beside, origin, results_of
 from prompt_better.writing import check_writable, keep_out_of_git, write_lock
 
 _PRIVATE_RESULTS = """\
@@ -142,7 +142,7 @@ def find_sources(spec: PromptSpec, dataset: Path | None, prompts_dir: Path | Non
     home = prompt_folder(spec)
     names = [spec.name.removesuffix("Prompt"), spec.name, home.absolute().name]
     own, advice = [], "dataset.jsonl, or dataset/ with golden-truth/,"
-    if spec.format != "json":  # Its folder may hold other prompts.
+    if shares_folder(_file(spec)):
         stem = beside(origin(_file(spec)), "")
         names, own, advice = [stem.name, *names], [stem], f"{stem.name}.dataset.jsonl"
         if not dataset and (found := [p for n in _LAYOUTS if (p := Path(f"{stem}.{n}")).is_file()]):

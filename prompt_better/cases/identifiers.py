@@ -1,16 +1,11 @@
-"""Finding personal details and secrets in a case, and replacing them with made-up ones."""
+"""Finding personal details and secrets in a text."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
-from random import Random
-from string import ascii_lowercase
-from typing import Any, NamedTuple
-
-from prompt_better.files import digest
+from typing import NamedTuple
 
 
 class Identifier(NamedTuple):
@@ -21,8 +16,8 @@ class Identifier(NamedTuple):
     end: int
 
 
-_EMAIL, _PHONE, _CARD, _BANK = "email address", "phone number", "card number", "bank number"
-_LONG, _KEY, _LINK = "long number", "key", "private link"
+EMAIL, PHONE, CARD, BANK = "email address", "phone number", "card number", "bank number"
+_LONG, KEY, _LINK = "long number", "key", "private link"
 _SIGNS = str.maketrans("\xa0\u2009\u202f\u3000‐‑‒–−＠．－＋（）＿：＝", "    -----@.-+()_:=")
 _CJK = r"\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af"
 _LETTER = rf"(?u:[^\W{_CJK}]|[\u0300-\u036f\u0900-\u0dff])"
@@ -74,20 +69,20 @@ _PATTERNS = {
 
 
 @cache
-def _pattern(name: str) -> re.Pattern[str]:
+def pattern_of(name: str) -> re.Pattern[str]:
     return re.compile(_PATTERNS[name], 0 if name == "other email" else re.ASCII)
 
 
-def _fold(text: str) -> str:
+def fold_signs(text: str) -> str:
     """The text with ASCII digits and separators, character for character."""
     if text.isascii():
         return text
     return re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text.translate(_SIGNS))
 
 
-def _core(text: str) -> str:
+def core_of(text: str) -> str:
     """The letters and digits of a text, which its spellings have in common."""
-    bare = re.sub(r"%[\dA-F]{2}|\(0\)|[\W_]", "", _fold(text))
+    bare = re.sub(r"%[\dA-F]{2}|\(0\)|[\W_]", "", fold_signs(text))
     return "".join(char.lower()[0] for char in bare)
 
 
@@ -101,14 +96,14 @@ def _looks_random(text: str, size: int = 10) -> bool:
     return False
 
 
-def _country_code(text: str, valid: bool = False) -> str:
+def country_code_of(text: str, valid: bool = False) -> str:
     """The calling code of a number in international form, or nothing."""
     if not text.startswith(("+", "00")) or not 7 < len(text) < 40:
         return ""
     import phonenumbers
 
     try:
-        number = phonenumbers.parse("+" + _core(text).removeprefix("00"))
+        number = phonenumbers.parse("+" + core_of(text).removeprefix("00"))
     except phonenumbers.NumberParseException:
         return ""
     return "" if valid and not phonenumbers.is_valid_number(number) else str(number.country_code)
@@ -119,7 +114,7 @@ def _phone_length(match: re.Match[str]) -> int:
     ends = [group.end() for group in re.finditer(r"\d(?= |$)", match[0][:30])]
     if re.match(r":\d", match.string[match.end() : match.end() + 2]):
         ends = ends[:-1]  # The last group is the hour of a time.
-    end = next((end for end in ends[::-1] if _country_code(match[0][:end], valid=True)), 0)
+    end = next((end for end in ends[::-1] if country_code_of(match[0][:end], valid=True)), 0)
     return end if len(match[0]) < 30 and not re.fullmatch(r"\+\d\d\.\d{6}", match[0]) else 0
 
 
@@ -133,7 +128,7 @@ def _iban_length(match: re.Match[str]) -> int:
     return 4 + rest.end() if rest and sum(map(str.isdigit, rest[0])) > 6 else 0
 
 
-def _passes_checksum(core: str) -> bool:
+def passes_checksum(core: str) -> bool:
     if not 13 <= len(core) <= 34:
         return False
     from stdnum import luhn
@@ -145,72 +140,74 @@ def _passes_checksum(core: str) -> bool:
 
 
 def _number_kind(text: str) -> str:
-    digits = _core(text)
+    digits = core_of(text)
     if len(digits) < 7:
         return ""
-    if text[0] in "23456" and len(digits) < 20 and (len(digits) == 16 or _passes_checksum(digits)):
-        return _CARD
-    return _PHONE if _pattern("phone").fullmatch(text) else _LONG
+    if text[0] in "23456" and len(digits) < 20 and (len(digits) == 16 or passes_checksum(digits)):
+        return CARD
+    return PHONE if pattern_of("phone").fullmatch(text) else _LONG
 
 
-def _scan(text: str) -> tuple[list[Identifier], list[Identifier], str]:
+def scan_text(text: str) -> tuple[list[Identifier], list[Identifier], str]:
     """The details in a text, the links that may hold them, and the rest of the text."""
-    text, found, links = _fold(text), list[Identifier](), []
-    if not _pattern("hint").search(text):
+    text, found, links = fold_signs(text), list[Identifier](), []
+    if not pattern_of("hint").search(text):
         return [], [], text
     left = list(text)
 
     def take(kind: str, start: int, end: int) -> None:
-        if "\0" not in left[start:end] and _core(text[start:end]):
+        if "\0" not in left[start:end] and core_of(text[start:end]):
             left[start:end] = "\0" * (end - start)
             if kind:
                 found.append(Identifier(kind, start, end))
 
     def matches(name: str, start: int = 0, end: int = len(text)) -> Iterator[re.Match[str]]:
-        return _pattern(name).finditer("".join(left[start:end]))
+        return pattern_of(name).finditer("".join(left[start:end]))
 
     def take_all(name: str, kind: str, start: int = 0, end: int = len(text)) -> None:
         for match in matches(name, start, end):
             first, last = match.span("it" if "it" in match.re.groupindex else 0)
             take(kind, start + first, start + last)
 
-    take_all("pem", _KEY)
+    take_all("pem", KEY)
     for match in matches("link"):
         start, end = match.start("rest"), match.start() + len(match[0].rstrip(".,;:!?*"))
         links.append(Identifier(_LINK, match.start(), end))
         for user in re.finditer("[^:]+", match["user"] or ""):
-            take(_KEY, match.start("user") + user.start(), match.start("user") + user.end())
-        take_all("named in link", _KEY, start, end)
-        take_all("email", _EMAIL, start, end)
-        take_all("known key", _KEY, start, end)
+            take(KEY, match.start("user") + user.start(), match.start("user") + user.end())
+        take_all("named in link", KEY, start, end)
+        take_all("email", EMAIL, start, end)
+        take_all("known key", KEY, start, end)
         for piece in matches("piece of link", start, end):
             if _looks_random(piece[0], 7):
-                take(_KEY, start + piece.start(), start + piece.end())
-    take_all("named", _KEY)
+                take(KEY, start + piece.start(), start + piece.end())
+    take_all("named", KEY)
     if "@" in text or "%40" in text:
-        take_all("email", _EMAIL)
-        take_all("other email", _EMAIL)
-    take_all("known key", _KEY)
+        take_all("email", EMAIL)
+        take_all("other email", EMAIL)
+    take_all("known key", KEY)
     for match in matches("iban"):
-        take(_BANK, match.start(), match.start() + _iban_length(match))
+        take(BANK, match.start(), match.start() + _iban_length(match))
     for match in matches("token"):
         if _looks_random(match[0]):
-            take(_KEY, *match.span())
+            take(KEY, *match.span())
     for match in matches("international"):
-        take(_PHONE, match.start(), match.start() + _phone_length(match))
-    take_all("card", _CARD)
-    take_all("named sort code", _BANK)
-    take_all("sort code", _BANK)
+        take(PHONE, match.start(), match.start() + _phone_length(match))
+    take_all("card", CARD)
+    take_all("named sort code", BANK)
+    take_all("sort code", BANK)
     take_all("harmless", "")
     for match in matches("number"):
         if kind := _number_kind(match[0]):
             before = text[max(match.start() - 30, 0) : match.start()]
             account = re.search(r"(?i)(account|acct|routing|\b\d\d-\d\d-\d\d)\D*$", before)
-            take(_BANK if account and kind == _LONG else kind, *match.span())
+            take(BANK if account and kind == _LONG else kind, *match.span())
     return sorted(found, key=lambda item: item.start), links, "".join(left)
 
 
-def _group(found: list[Identifier], links: list[Identifier]) -> dict[Identifier, list[Identifier]]:
+def group_spellings(
+    found: list[Identifier], links: list[Identifier]
+) -> dict[Identifier, list[Identifier]]:
     """Each identifier with the parts of it to replace. Only a link has several."""
     groups: dict[Identifier, list[Identifier]] = {}
     waiting, end = links[::-1], 0
@@ -229,172 +226,4 @@ def _group(found: list[Identifier], links: list[Identifier]) -> dict[Identifier,
 
 def find_identifiers(text: str) -> list[Identifier]:
     """The identifiers in a text, in order and not overlapping."""
-    return list(_group(*_scan(text)[:2]))
-
-
-def _split(kind: str, text: str) -> tuple[str, str]:
-    """The name that an identifier's spellings share, and the characters to make up."""
-    if kind == _EMAIL:
-        address = _fold(text).replace("%40", "@")
-        return address.lower(), _core(address.partition("@")[0])
-    core = _core(text)
-    core = (core.lstrip("0") or core) if core.isdigit() else core
-    return core, core
-
-
-def _respell(text: str, made: str) -> str:
-    """The text with `made` in place of its last letters and digits, in their case and script."""
-    waiting, pieces = list(made), re.findall(r"(?s)%[\dA-F]{2}|[(（][0０][)）]|.", text)
-    for at, old in reversed(list(enumerate(pieces))):
-        if waiting and old.isalnum():
-            new = waiting.pop()
-            if old.isdecimal() and new.isdecimal():
-                new = chr(ord(old) - int(old) + int(new))
-            pieces[at] = new.upper() if old.isupper() else new
-    return "".join(pieces)
-
-
-class _StandIns:
-    """The made-up values of one case, by the name that `_split` gives the original."""
-
-    def __init__(self, codes: dict[str, str]) -> None:
-        self.codes = codes
-        self.made: dict[str, str] = {}
-        self.ends: dict[str, str] = {}
-        self.used: set[str] = set()
-        self.draws: Counter[tuple[str, int]] = Counter()
-
-    def add(self, kind: str, text: str, seed: str) -> bool:
-        """Whether an identifier is a new one. It has a stand-in afterwards."""
-        name, core = _split(kind, text)
-        if name in self.made or name in self.ends:
-            self.made.setdefault(name, self.ends.get(name, ""))
-            return False
-        # A number with its area or country code ends like the same number without.
-        sizes = range(min(len(core), 34), 6, -1) if kind not in (_EMAIL, _KEY) else range(0)
-        tail = next((self.made[core[-n:]] for n in sizes if core[-n:] in self.made), "")
-        prefix = _pattern("prefix").match(text) if kind == _KEY else None
-        head = _core(prefix[0]) if prefix else self.codes.get(name, "")
-        head = core[:2] if kind == _BANK and core[0].isalpha() else head
-        letters = "abcdef" if re.fullmatch(r"[\da-f]{16,}", core) else ascii_lowercase
-        free = core[len(head) : len(core) - len(tail)]
-        self.draws[seed, len(core)] += 1
-        random = Random(f"{seed} {self.draws[seed, len(core)]}")
-        for attempt in range(200):
-            # No zeros, so that any part can be written as an integer of the same length.
-            drawn = (random.choices("123456789" if c.isdigit() else letters)[0] for c in free)
-            made = head[: len(core) - len(tail)] + "".join(drawn) + tail
-            taken = made in self.used and attempt < 20  # Very short values can run out.
-            if made != core and not taken and (kind == _EMAIL or not _passes_checksum(made)):
-                break
-        self.made[name] = made
-        self.used.add(made)
-        for size in sizes:
-            self.ends.setdefault(core[-size:], made[-size:])
-        if sizes and len(core) > 16:
-            self.ends.setdefault(core[:16], made[:16])
-        return not tail
-
-    def spell(self, text: str, kind: str, original: str, cut: slice) -> str:
-        """The stand-in for a cut of an identifier, spelled like `text`."""
-        made = self.made[_split(kind, original)[0]][cut]
-        if kind != _EMAIL:
-            return _respell(text, made)
-        local, sign, domain = re.split("([@＠]|%40)", text, maxsplit=1)
-        domain = "EXAMPLE.COM" if domain.isupper() else "example.com"
-        return _respell(local, made) + sign + domain
-
-
-def _map(value: Any, change: Callable[[Any, str], Any], name: str = "") -> Any:
-    """A copy of JSON data with `change` applied to each string and integer and its key."""
-    if isinstance(value, dict):
-        return {key: _map(item, change, str(key)) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_map(item, change, name) for item in value]
-    return change(value, name) if type(value) in (str, int) else value
-
-
-def replace_identifiers(value: Any, keep: str = "") -> tuple[Any, Counter[str]]:
-    """JSON data with made-up identifiers, and how many distinct ones it had of each kind.
-
-    Those that occur in `keep` stay. Data without any is returned as the same object.
-    """
-    leaves: list[tuple[Any, str]] = []
-    _map(value, lambda leaf, name: leaves.append((leaf, name)))
-    keep, scans = keep.lower(), []
-    for leaf, name in leaves:
-        text = str(leaf)
-        found, links, rest = _scan(text) if leaf == text or abs(leaf) >= 10**9 else ([], [], text)
-        if not found and leaf == text and _pattern("secret name").search(name) and _core(text):
-            found, rest = [Identifier(_KEY, 0, len(text))], ""
-        parts = [
-            (whole, part)
-            for whole, group in _group(found, links).items()
-            for part in group
-            if text[part.start : part.end].lower() not in keep
-        ]
-        scans.append((text, parts, rest))
-    originals = [(p.kind, text[p.start : p.end]) for text, parts, _ in scans for _, p in parts]
-    if not originals:
-        return value, Counter()
-
-    # What repeats an identifier, or a part of one, without looking like one by itself.
-    values: dict[str, tuple[str, str, slice]] = {}
-    words: dict[str, tuple[str, str, slice]] = {}
-    for kind, text in originals:
-        core = _split(kind, text)[1]
-        if kind == _KEY:
-            values.setdefault(_fold(text), (kind, text, slice(None)))
-            if len(text) >= (6 if text.isalpha() else 4):
-                words.setdefault(_fold(text), values[_fold(text)])
-        elif kind != _EMAIL:
-            for cut in (slice(-4, None), slice(-6, None), slice(None)):
-                values.setdefault(core[cut], (kind, text, cut))
-            if kind in (_CARD, _BANK):
-                words.setdefault(core[-4:], (kind, text, slice(-4, None)))
-    phones = (_fold(text) for kind, text in originals if kind == _PHONE)
-    codes = {_split(_PHONE, text)[0]: code for text in phones if (code := _country_code(text))}
-    stand_ins, counts, counted, plans = _StandIns(codes), Counter[str](), set(), []
-    for (leaf, _), (text, parts, rest) in zip(leaves, scans, strict=True):
-        spans = {(p.start, p.end): (p.kind, text[p.start : p.end], slice(None)) for _, p in parts}
-        bare = rest.removeprefix("-") if isinstance(leaf, int) else rest
-        if bare in values and bare.lower() not in keep:
-            spans[len(rest) - len(bare), len(rest)] = values[bare]
-        elif words and isinstance(leaf, str):
-            for start, end in _repeats(rest, words):
-                if rest[start:end].lower() not in keep:
-                    spans[start, end] = words[rest[start:end]]
-        plans.append(spans)
-        seed = digest(_splice(text, dict.fromkeys(spans, "\0"))) if parts else ""
-        for whole, part in parts:
-            new = stand_ins.add(part.kind, text[part.start : part.end], seed)
-            if new and (len(plans), whole) not in counted:
-                counted.add((len(plans), whole))
-                counts[whole.kind] += 1
-    waiting = iter(plans)
-
-    def rewrite(leaf: Any, _: str) -> Any:
-        text, spans = str(leaf), next(waiting)
-        changes = {span: stand_ins.spell(text[slice(*span)], *spans[span]) for span in spans}
-        return type(leaf)(_splice(text, changes))
-
-    return _map(value, rewrite), counts
-
-
-def _repeats(text: str, words: dict[str, Any]) -> Iterator[tuple[int, int]]:
-    """The places of the given words in a text, with or without punctuation around them."""
-    for chunk in re.finditer(r"[^\s\0\"'`]+", text):
-        if (word := chunk[0]) in words or (word := word.rstrip(".,;)")) in words:
-            yield chunk.start(), chunk.start() + len(word)
-            continue
-        for piece in re.finditer(r"(?a)\w+(?:-\w+)*", chunk[0]):
-            if piece[0] in words:
-                yield chunk.start() + piece.start(), chunk.start() + piece.end()
-
-
-def _splice(text: str, changes: dict[tuple[int, int], str]) -> str:
-    pieces, at = [], 0
-    for (start, end), new in sorted(changes.items()):
-        pieces += [text[at:start], new]
-        at = end
-    return "".join(pieces) + text[at:]
+    return list(group_spellings(*scan_text(text)[:2]))

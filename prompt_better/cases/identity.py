@@ -1,4 +1,4 @@
-"""When two inputs count as the same. Generated code follows the same rule."""
+"""The key by which two inputs count as the same. Generated code follows the same rule."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ RUN, SHORTEST_WHOLE = 5, 3
 _SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。！？]|$)\s*", re.MULTILINE)
 _DIGITS = re.compile(r"\d{4}")
 
-Run = tuple[str, ...]
+Phrase = tuple[str, ...]
 
 
 class Quotations:
@@ -90,7 +90,7 @@ def _spaced(text: str) -> str:
     return f" {' '.join(words_of(fold(text)))} "
 
 
-def _runs(text: str) -> Iterator[Run]:
+def _runs(text: str) -> Iterator[Phrase]:
     matches = list(WORD.finditer(fold(text)))
     words = tuple(match[0] for match in matches)
     weights = [0.5 if match["unspaced"] else 1 for match in matches]

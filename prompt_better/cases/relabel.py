@@ -23,15 +23,15 @@ from prompt_better.errors import InputError, import_extra
 from prompt_better.files import json_document, parse_json
 from prompt_better.progress import SILENT
 from prompt_better.spec import PromptSpec
-from prompt_better.spec.snapshot import Snapshot
 from prompt_better.spec.values import to_text
+from prompt_better.writing import Snapshot
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _BY = "labelled_by"
 
-Record = dict[str, Any]
+CaseData = dict[str, Any]
 """A case as it is written, or a flat row."""
-Edit = Callable[[Record], Record]
+CaseEdit = Callable[[CaseData], CaseData]
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Labels:
                 inputs.replace(inputs.encoded(json_document(self._marked(ship, record))))
         return path
 
-    def _edit(self, case_id: str, edit: Edit, label: Mapping[str, Any], seen: str) -> Path:
+    def _edit(self, case_id: str, edit: CaseEdit, label: Mapping[str, Any], seen: str) -> Path:
         place, delimiter = self._find(case_id)
         file, suffix = Snapshot.take(place.file, seen), place.file.suffix.lower()
         if suffix == ".json":
@@ -100,7 +100,7 @@ class Labels:
         alike = (cell for cell in header if simplified(cell) == simplified(title))
         return title if title in header else next(alike, None)
 
-    def _corrected(self, changes: Mapping[str, Any], record: Record) -> Record:
+    def _corrected(self, changes: Mapping[str, Any], record: CaseData) -> CaseData:
         header = list(record)
         if "reference_output" in record:
             record["reference_output"] |= changes
@@ -110,7 +110,7 @@ class Labels:
             del record[mark]
         return record
 
-    def _marked(self, ship: bool | None, record: Record) -> Record:
+    def _marked(self, ship: bool | None, record: CaseData) -> CaseData:
         if "reference_output" not in record and any(is_mark(f.name) for f in self.spec.fields):
             raise InputError(f'A field is named "{MARK}", so mark these cases in JSONL.')
         keys = [key for key in record if is_mark(key) or key == self.columns.get(MARK)]
@@ -118,7 +118,7 @@ class Labels:
             return {key: value for key, value in record.items() if key not in keys}
         return record | dict.fromkeys(keys or [MARK], ship)
 
-    def _in_csv(self, file: Snapshot, place: Place, edit: Edit, delimiter: str) -> bytes:
+    def _in_csv(self, file: Snapshot, place: Place, edit: CaseEdit, delimiter: str) -> bytes:
         lines = _LINE.findall(file.text)
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         rows = {}  # By the line on which each ends.
@@ -166,7 +166,7 @@ class Labels:
                 )
 
 
-def _in_jsonl(file: Snapshot, place: Place, edit: Edit) -> bytes:
+def _in_jsonl(file: Snapshot, place: Place, edit: CaseEdit) -> bytes:
     lines = _LINE.findall(file.text)
     line = lines[place.number - 1]
     separators = None if '": ' in line else (",", ":")
@@ -176,7 +176,7 @@ def _in_jsonl(file: Snapshot, place: Place, edit: Edit) -> bytes:
     return file.encoded("".join(lines))
 
 
-def _in_parquet(file: Snapshot, place: Place, edit: Edit) -> bytes:
+def _in_parquet(file: Snapshot, place: Place, edit: CaseEdit) -> bytes:
     arrow, parquet, datasets = (
         import_extra(name, "datasets") for name in ("pyarrow", "pyarrow.parquet", "datasets")
     )

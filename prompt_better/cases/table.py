@@ -19,7 +19,7 @@ def simplified(name: str) -> str:
 
 
 class Table:
-    """`renamed` maps a field's name to its column, where the two differ."""
+    """A table's columns, matched to a prompt's fields. `renamed` maps a field to its column."""
 
     def __init__(
         self, header: Sequence[str], spec: PromptSpec, renamed: Mapping[str, str], place: str
@@ -64,7 +64,7 @@ class Table:
             if cell != "" or not (field.optional or field.default is not None):
                 is_text = isinstance(cell, str)
                 case["inputs"][field.name] = (
-                    self._spec.input_from_text(field.name, cell) if is_text else cell
+                    self._spec.template.from_text(field.name, cell) if is_text else cell
                 )
         for field in self._spec.outputs:
             cell = cells.get(("outputs", field.name), "")

@@ -1,3 +1,3 @@
-from prompt_better.cli import main
+from prompt_better.cli.app import main
 
 main()

@@ -51,7 +51,7 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a small working project: a prompt, cases and settings for the embedded model."""
-    from prompt_better.author.scaffold import init_project
+    from prompt_better.author.saving import init_project
     from prompt_better.cli.console import print_json, print_text, report_backup
 
     written = init_project(folder, force=force)

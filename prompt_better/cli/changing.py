@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from prompt_better.author import Proposal
 
 Tries = Annotated[int, typer.Option(min=1, max=20, help="Rewrites that the teacher may try.")]
-Model = Annotated[str | None, typer.Option(help="A model in place of the teacher.")]
+TeacherModel = Annotated[str | None, typer.Option(help="A model in place of the teacher.")]
 AllowUntested = Annotated[
     bool, typer.Option("--allow-untested", help="Write it even if nothing could test it.")
 ]
@@ -31,7 +31,7 @@ def update(
     file: Annotated[str, typer.Argument(help="A prompt's file or name.")],
     feedback: Annotated[str, typer.Argument(help="What should change.")],
     tries: Tries = 3,
-    model: Model = None,
+    model: TeacherModel = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Test it, and write nothing.")] = False,
     allow_untested: AllowUntested = False,
     as_json: AsJson = False,

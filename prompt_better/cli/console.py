@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from prompt_better.figures import escape_controls
 from prompt_better.files import json_document
-from prompt_better.progress import Progress, StageEvent, Standing
-from prompt_better.report.inert import inert
+from prompt_better.progress import Progress, RaceRow, StageEvent
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -20,22 +20,22 @@ _SECONDS_BETWEEN_LOG_LINES = 10
 
 
 def print_json(value: Any) -> None:
-    sys.stdout.write(inert(json_document(value)))
+    sys.stdout.write(escape_controls(json_document(value)))
 
 
 def print_text(text: str) -> None:
-    sys.stdout.write(f"{inert(text)}\n")
+    sys.stdout.write(f"{escape_controls(text)}\n")
 
 
 def print_pieces(pieces: Iterable[str]) -> None:
     for piece in pieces:
-        sys.stdout.write(inert(piece))
+        sys.stdout.write(escape_controls(piece))
         sys.stdout.flush()
     sys.stdout.write("\n")
 
 
 def complain(text: str) -> None:
-    sys.stderr.write(f"{inert(text)}\n")
+    sys.stderr.write(f"{escape_controls(text)}\n")
 
 
 def report_backup(path: Path, backup: Path | None) -> None:
@@ -68,7 +68,7 @@ class LogProgress(_Narrating):
         self._logged_at = time.monotonic()
 
     def note(self, text: str) -> None:
-        self._stream.write(f"{inert(text)}\n")
+        self._stream.write(f"{escape_controls(text)}\n")
 
     def step(self, label: str, done: int = 0, total: int | None = None) -> None:
         if time.monotonic() - self._logged_at >= _SECONDS_BETWEEN_LOG_LINES:
@@ -84,7 +84,7 @@ class LiveProgress(_Narrating):
         from rich.live import Live
 
         self._step: tuple[str, int, int | None] = ("Starting", 0, None)
-        self._standings: Sequence[Standing] = ()
+        self._race_rows: Sequence[RaceRow] = ()
         self._started = time.monotonic()
         self.live = Live(
             console=Console(file=sys.stderr),
@@ -95,18 +95,18 @@ class LiveProgress(_Narrating):
         )
 
     def note(self, text: str) -> None:
-        self.live.console.print(inert(text), markup=False, highlight=False, emoji=False)
+        self.live.console.print(escape_controls(text), markup=False, highlight=False, emoji=False)
 
     def step(self, label: str, done: int = 0, total: int | None = None) -> None:
         self._step = (label, done, total)
 
-    def race(self, standings: Sequence[Standing]) -> None:
-        self._standings = standings
+    def race(self, race_rows: Sequence[RaceRow]) -> None:
+        self._race_rows = race_rows
 
     def _draw(self) -> RenderableType:
-        from prompt_better.report.live import show_progress
+        from prompt_better.report.text import show_progress
 
-        return show_progress(*self._step, time.monotonic() - self._started, self._standings)
+        return show_progress(*self._step, time.monotonic() - self._started, self._race_rows)
 
 
 @contextmanager

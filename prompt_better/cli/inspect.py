@@ -37,20 +37,20 @@ def render(
 
 def list_prompts(prompts_dir: PromptsDir = PROMPTS, as_json: AsJson = True) -> None:
     """List the prompts with their placeholders and fields."""
-    from prompt_better import spec
     from prompt_better.cli.console import print_json
+    from prompt_better.formats import discovery
 
-    print_json(spec.list_prompts(prompts_dir))
+    print_json(discovery.list_prompts(prompts_dir))
 
 
 @with_flags(options.PROMPT)
 def preview_schema(as_json: AsJson = True, **flags: Any) -> None:
     """Print the JSON Schema that replies have to follow."""
-    from prompt_better import spec
     from prompt_better.cli.console import print_json
+    from prompt_better.formats import discovery
 
     name = flags["file"] or flags["prompt_name"]
-    print_json(spec.preview_schema(flags["prompts_dir"] or PROMPTS, name))
+    print_json(discovery.preview_schema(flags["prompts_dir"] or PROMPTS, name))
 
 
 def schemas(

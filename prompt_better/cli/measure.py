@@ -1,4 +1,4 @@
-"""Commands that ask the student."""
+"""Commands that ask the student, and those that compare their runs."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ from prompt_better.cli import options
 from prompt_better.cli.options import AsJson, with_flags
 
 if TYPE_CHECKING:
-    from prompt_better.optimize import Job
-    from prompt_better.settings import OptimizationConfig
+    from prompt_better.runs.record import Run
+    from prompt_better.search.job import Search
+    from prompt_better.settings import Settings
 
 INTERRUPTED = 130
 _MEASURING = (options.PROMPT, options.STUDENT, options.TEACHER, options.SCORING)
@@ -69,7 +70,7 @@ def run(
 def evaluate(
     fail_under: Annotated[
         float | None,
-        typer.Option(min=0, max=1, help="Exit 1 if a smaller share of fields is right."),
+        typer.Option(min=0, max=1, help="Exit 1 if the score is lower."),
     ] = None,
     sealed: Annotated[
         bool, typer.Option("--sealed", help="Only the cases of the last sealed test.")
@@ -78,31 +79,22 @@ def evaluate(
     **flags: Any,
 ) -> None:
     """Measure a prompt on its cases."""
-    from prompt_better.cli.console import complain, print_json, progress, show
-    from prompt_better.report.jobs import evaluate_and_report
+    from prompt_better.cli.console import complain, progress
+    from prompt_better.commands import run_evaluations
 
-    config = options.measuring(flags)
+    config, failures = options.measuring(flags), []
     with progress() as view:
-        published = evaluate_and_report(config, view, sealed=sealed)
-    reports = {name: each.report for name, each in published.items()}
-    if as_json:
-        print_json({name: report.model_dump(mode="json") for name, report in reports.items()})
-    else:
-        from prompt_better.report.evaluation import show_evaluation
-        from prompt_better.report.text import page_line
-
-        for each in published.values():
-            show(show_evaluation(each.report))
-            show(page_line(each.page))
-    failures = [
-        f"{name}: {report.unasked} cases could not be asked and {report.ungraded} not graded."
-        for name, report in reports.items()
-        if not report.is_complete
-    ] + [
-        f"{name}: {report.accuracy:.4f} of fields are right, under --fail-under {fail_under}."
-        for name, report in reports.items()
-        if fail_under is not None and round(report.accuracy, 4) < fail_under
-    ]
+        runs = run_evaluations(config, view, sealed=sealed)
+    _deliver(runs, as_json)
+    for (side,), name in ((run.sides, run.summary.prompt_name) for run in runs):
+        if not side.is_complete:
+            failures.append(
+                f"{name}: {side.unasked} cases could not be asked and {side.ungraded} not graded."
+            )
+        if fail_under is not None and (score := round(side.score.score, 4)) < fail_under:
+            failures.append(
+                f"{name}: {score} ({side.objective.name}) is under --fail-under {fail_under}."
+            )
     if failures:
         complain("\n".join(failures))
         raise typer.Exit(1)
@@ -118,53 +110,119 @@ def optimize(
 ) -> None:
     """Search for a better prompt, and test it on cases that the search never saw."""
     from prompt_better.cli.console import LogProgress, complain, print_json, progress, show
-    from prompt_better.optimize import prepare_jobs
-    from prompt_better.report.jobs import optimize_and_report
-    from prompt_better.report.optimization import show_optimization, show_plan
-    from prompt_better.report.text import page_line
+    from prompt_better.commands import run_searches
+    from prompt_better.report.terminal import show_plan
+    from prompt_better.search.job import prepare_searches
 
     config = options.measuring(flags)
-    jobs = prepare_jobs(config, LogProgress())
-    if not dry_run and sys.stdin.isatty() and (answered := _ask_for_consent(config, jobs)):
-        jobs = prepare_jobs(config := answered)
+    searches = prepare_searches(config, LogProgress())
+    if not dry_run and sys.stdin.isatty() and (answered := _ask_for_consent(config, searches)):
+        searches = prepare_searches(config := answered)
     if dry_run and as_json:
-        print_json({job.plan.prompt_name: job.plan.model_dump() for job in jobs})
+        print_json({search.plan.prompt_name: search.plan.model_dump() for search in searches})
         return
-    for job in jobs:
-        show(show_plan(job.plan), stderr=not dry_run)
+    for search in searches:
+        show(show_plan(search.plan), stderr=not dry_run)
     if dry_run:
         return
-    remote = jobs[0].plan.remote_endpoints
+    remote = searches[0].plan.remote_endpoints
     if remote and config.requires_permission_to_run and sys.stdin.isatty():
         typer.confirm(f"Spend this on {' and '.join(remote)}?", abort=True, err=True)
 
     with progress() as view:
-        published = optimize_and_report(jobs, view)
-    reports = {name: each.report for name, each in published.items()}
-    if as_json:
-        print_json({name: report.model_dump(mode="json") for name, report in reports.items()})
-    else:
-        for each in published.values():
-            show(show_optimization(each.report))
-            show(page_line(each.page))
-    if any(report.status == "interrupted" for report in reports.values()):
+        runs = [found.run for found in run_searches(searches, view)]
+    _deliver(runs, as_json)
+    if any(run.search and run.search.status == "interrupted" for run in runs):
         raise typer.Exit(INTERRUPTED)
-    if not all(report.is_complete for report in reports.values()):
+    if not all(run.is_complete for run in runs):
         complain("Some sealed cases could not be asked or graded. The same command retries them.")
         raise typer.Exit(1)
 
 
-def _ask_for_consent(config: OptimizationConfig, jobs: list[Job]) -> OptimizationConfig | None:
+def _deliver(runs: list[Run], as_json: bool) -> None:
+    from prompt_better.cli.console import print_json, show
+    from prompt_better.report.json_reports import report_of
+
+    if as_json:
+        print_json(
+            {run.summary.prompt_name: report_of(run).model_dump(mode="json") for run in runs}
+        )
+        return
+    from prompt_better.report.terminal import show_run
+
+    for each in runs:
+        show(show_run(each))
+
+
+def _ask_for_consent(config: Settings, searches: list[Search]) -> Settings | None:
     """The settings with the user's answer, if there was anything to ask."""
     from prompt_better.cli.console import complain
     from prompt_better.report.shipment import CASES_SHOWN, consent_question
     from prompt_better.settings import remember_consent, settings_path
 
-    if not (waiting := [job for job in jobs if job.plan.awaiting_consent.case_ids]):
+    if not (waiting := [search for search in searches if search.plan.awaiting_consent.case_ids]):
         return None
-    for job in waiting:
-        examples = job.awaiting_consent(CASES_SHOWN)
-        complain(consent_question(job.plan.prompt_name, job.plan.awaiting_consent, examples))
+    for search in waiting:
+        examples = search.awaiting_consent(CASES_SHOWN)
+        complain(consent_question(search.plan.prompt_name, search.plan.awaiting_consent, examples))
     answer = typer.confirm("May this project's cases ship, unless marked ship: false?", err=True)
     complain(f"Saved as ship_cases in {settings_path(config.prompts_dir, config.prompt_name)}")
     return remember_consent(config, ship_cases=answer)
+
+
+_SIDES = {"prompts_dir": options.PROMPT["prompts_dir"]} | options.panel(
+    "Sides: the first is the baseline",
+    prompts=(list[str], "A prompt's name or file. May be repeated.", "--prompt"),
+    models=(list[str], "NAME, NAME@URL, local:REPOSITORY or apple:. May be repeated.", "--model"),
+    runs=(list[str], "A stored run's id or file: before, then after.", "--run"),
+)
+
+
+@with_flags(_SIDES, options.STUDENT, options.TEACHER, options.SCORING)
+def compare(
+    sealed: Annotated[
+        bool, typer.Option("--sealed", help="Only the cases of the last sealed test.")
+    ] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit 1 if any case got worse, by chance or not.")
+    ] = False,
+    as_json: AsJson = False,
+    **flags: Any,
+) -> None:
+    """Compare prompts, models or the last two runs, and exit 1 on a regression."""
+    from prompt_better.cli.console import complain, progress
+    from prompt_better.commands import run_comparison
+    from prompt_better.runs.record import LOSSES
+
+    sides = {name: flags.pop(name) or [] for name in ("prompts", "models", "runs")}
+    flags["prompt_name"] = next(iter(sides["prompts"]), None)
+    is_live = sides["models"] or sides["prompts"][1:]
+    config = options.measuring(flags) if is_live else options.settings(flags)
+    with progress() as view:
+        compared = run_comparison(config, view, sealed=sealed, **sides)
+    _deliver([compared], as_json)
+    name, numbers = compared.summary.prompt_name, range(len(compared.sides))
+    if compared.summary.conclusion in ("worse", "incomplete"):
+        complain(f"{name}: {compared.verdict}.")
+        raise typer.Exit(1)
+    if strict and any(compared.results_with(number, LOSSES) for number in numbers):
+        complain(f"{name}: some cases got worse, which --strict does not allow.")
+        raise typer.Exit(1)
+
+
+@with_flags(options.PROMPT)
+def runs(as_json: AsJson = False, **flags: Any) -> None:
+    """List a prompt's stored runs, newest first."""
+    from prompt_better.cli.console import print_json, print_text, show
+    from prompt_better.runs.history import list_runs, results_of_prompt
+
+    config = options.settings(flags)
+    found = list_runs(results_of_prompt(config.prompts_dir, config.prompt_name))
+    if as_json:
+        print_json([{"id": run.id} | run.model_dump(mode="json") for run in found])
+    elif found:
+        from prompt_better.report.terminal import show_history
+
+        show(show_history(found))
+    else:
+        print_text("There are no runs yet. Each evaluate, optimize and compare stores one.")

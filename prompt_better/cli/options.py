@@ -11,7 +11,7 @@ import typer
 
 if TYPE_CHECKING:
     from prompt_better.runtime.once import Given
-    from prompt_better.settings import OptimizationConfig
+    from prompt_better.settings import Settings
 
 Command = Callable[..., None]
 Flags = dict[str, Any]
@@ -177,7 +177,7 @@ def with_flags(*groups: Flags) -> Callable[[Command], Command]:
     return decorate
 
 
-def settings(flags: Flags) -> OptimizationConfig:
+def settings(flags: Flags) -> Settings:
     from prompt_better.settings import load_settings
 
     file, name = flags.pop("file", None), flags.pop("prompt_name", None)
@@ -194,10 +194,10 @@ def settings(flags: Flags) -> OptimizationConfig:
     return with_engine(config, engine, flags["student_model"], flags["student_api_key"])
 
 
-def measuring(flags: Flags) -> OptimizationConfig:
+def measuring(flags: Flags) -> Settings:
     """The settings, with the model that the chosen prompts name if there is no other."""
+    from prompt_better.formats import select_prompts
     from prompt_better.runtime.providers import with_own_model
-    from prompt_better.spec import select_prompts
 
     config = settings(flags)
     if config.student.is_configured:

@@ -27,7 +27,7 @@ def validate(
     fix: Annotated[
         bool, typer.Option("--fix", help="Have the teacher repair it, if its tests then pass.")
     ] = False,
-    model: changing.Model = None,
+    model: changing.TeacherModel = None,
     allow_untested: changing.AllowUntested = False,
     as_json: AsJson = False,
     **flags: Any,
@@ -79,11 +79,11 @@ def lint(
 ) -> None:
     """Find what is likely to be a mistake."""
     from prompt_better.cli.console import complain, print_json, print_text
+    from prompt_better.formats.discovery import root_for
     from prompt_better.report.findings import findings_json, findings_text, rules_text
     from prompt_better.review.lint import lint_files
-    from prompt_better.review.watch import changes
+    from prompt_better.review.validate import changes
     from prompt_better.settings import load_settings
-    from prompt_better.spec.discovery import root_for
 
     if rules:
         print_text(rules_text())
@@ -112,18 +112,19 @@ def demos(
     **flags: Any,
 ) -> None:
     """List the demos that ship inside the app, and exit 1 if one may not."""
+    from prompt_better.changes.proposal import prune_demos
     from prompt_better.cli.console import complain, print_json, print_text
+    from prompt_better.formats import select_prompts
+    from prompt_better.formats.discovery import ALL
     from prompt_better.report.shipment import demos_text
     from prompt_better.review.demos import DemoReview
-    from prompt_better.spec import select_prompts
-    from prompt_better.spec.discovery import ALL
 
     config, documents, refusals = options.settings(flags), {}, []
     chosen, specs = select_prompts(config.prompts_dir, config.prompt_name or ALL)
     for spec in chosen:
         review = DemoReview.of(spec, specs, config)
         faults = {each.name: each.fault for each in review.demos if each.fault}
-        if prune and (backup := review.prune()):
+        if prune and (backup := prune_demos(review, config)):
             complain(
                 f"Took {len(faults)} demos out of {spec.source_path}, so measure it again. "
                 f"The earlier prompt is in {backup.name}"
@@ -180,8 +181,8 @@ def info(
 ) -> None:
     """Print what a prompt declares, and its fingerprint."""
     from prompt_better.cli.console import print_json
+    from prompt_better.formats import select_prompt
     from prompt_better.review.listing import details
-    from prompt_better.spec.discovery import select_prompt
 
     config = options.settings(flags)
     print_json(details(select_prompt(config.prompts_dir, config.prompt_name)[0], full=full))
@@ -198,8 +199,8 @@ def diff(
 ) -> None:
     """Show how two prompts differ in what they send. Exit 1 if they do."""
     from prompt_better.cli.console import print_json, print_text
+    from prompt_better.formats import select_prompt
     from prompt_better.review.diff import differences
-    from prompt_better.spec.discovery import select_prompt
 
     before, after = (select_prompt(prompts_dir, name)[0] for name in (old, new))
     lines = differences(before, after, context)
@@ -255,8 +256,8 @@ def convert(
 ) -> None:
     """Write a prompt in another format, and say what that format cannot hold."""
     from prompt_better.cli.console import complain, print_json, print_text
-    from prompt_better.spec.convert import convert_file
-    from prompt_better.spec.discovery import select_prompt
+    from prompt_better.formats import select_prompt
+    from prompt_better.formats.convert import convert_file
 
     losses = convert_file(select_prompt(prompts_dir, source)[0], target, strict=strict, force=force)
     if as_json:

@@ -1,15 +1,14 @@
-"""`test`."""
+"""Commands that check a prompt's tests or a model's endpoint."""
 
 from __future__ import annotations
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from prompt_better.cli import options
-from prompt_better.cli.options import AsJson, panel, with_flags
+from prompt_better.cli.options import PROMPTS, AsJson, PromptsDir, panel, with_flags
 
 _CHOICE = {
     "file": Annotated[
@@ -48,25 +47,28 @@ def run_tests(
 ) -> None:
     """Run the tests in *.prompt.toml and *.evals.yaml files."""
     from prompt_better.cli.console import print_text, progress
-    from prompt_better.evaluate.selection import select_tests
-    from prompt_better.evaluate.testing import Rehearsal, Tester
-    from prompt_better.evaluate.verdicts import verdicts
     from prompt_better.files import json_document
     from prompt_better.report import tests
+    from prompt_better.runs.testing import Tester, open_for_tests, verdicts
+    from prompt_better.scoring.suite import select_tests
 
     modes: list[Any] = [mode for mode in ("record", "replay", "off") if flags.pop(mode)]
     if len(modes) > 1:
         raise typer.BadParameter("give one of --record, --replay and --no-cassette")
     name, judge, cassette = (flags.pop(key) for key in ("test_name", "judge_model", "cassette"))
-    how = Rehearsal(repeat, modes[0] if modes else "auto", cassette, judge, is_partial=bool(name))
+    mode: Any = modes[0] if modes else "auto"
     config = options.settings(flags)
     chosen = select_tests(config.prompts_dir, config.prompt_name, name)
-    with progress() as view, closing(Tester(how, view)) as tester:
-        reports = [tester.run(spec, found, config) for spec, found in chosen]
+    with progress() as view, open_for_tests(config, mode, view) as models:
+        tester = Tester(models, view, repeat, mode, cassette, judge, is_partial=bool(name))
+        reports = [tester.run(spec, found) for spec, found in chosen]
 
     text = tests.as_text(reports, verbose=verbose)
     if as_json or form == "json":
-        options.deliver(json_document([tests.as_json(r) for r in reports]).rstrip(), output)
+        options.deliver(
+            json_document([tests.as_json(r, config.student.provider) for r in reports]).rstrip(),
+            output,
+        )
     else:
         options.deliver(tests.as_junit(reports) if form == "junit" else text, output)
     if output:
@@ -80,6 +82,25 @@ def run_tests_in_folder(
     prompts_dir: Annotated[Path, typer.Option("--prompts-dir", "-t")] = options.PROMPTS,
 ) -> None:
     """The same as test, where -t names the folder."""
-    from prompt_better.cli.app import main
+    context.find_root().command.main(
+        ["test", "--prompts-dir", str(prompts_dir), *context.args], "prompt-better"
+    )
 
-    main(["test", "--prompts-dir", str(prompts_dir), *context.args])
+
+@with_flags(options.STUDENT, options.TEACHER)
+def doctor(prompts_dir: PromptsDir = PROMPTS, as_json: AsJson = False, **flags: Any) -> None:
+    """Check what each endpoint does with schemas, turns and long prompts, and how fast it is."""
+    from prompt_better.cli.console import print_json, progress, show
+    from prompt_better.models.doctor import diagnose
+    from prompt_better.report.text import show_diagnosis
+
+    config = options.settings(flags | {"prompts_dir": prompts_dir})
+    with progress() as view:
+        diagnoses = diagnose(config, view)
+    if as_json:
+        print_json([diagnosis.model_dump() for diagnosis in diagnoses])
+    else:
+        for diagnosis in diagnoses:
+            show(show_diagnosis(diagnosis))
+    if not all(diagnosis.is_healthy for diagnosis in diagnoses):
+        raise typer.Exit(1)

@@ -38,8 +38,8 @@ def ui(
     for module in ("fastapi", "uvicorn", "python_multipart"):
         import_extra(module, "ui")
     from prompt_better.web.access import TOKEN_VARIABLE, Access
+    from prompt_better.web.app import Server
     from prompt_better.web.project import Project
-    from prompt_better.web.server import Server
 
     project = Project(prompts_dir, flags, run_log)
     project.settings()  # A wrong flag is better reported here than on every page.

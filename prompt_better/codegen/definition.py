@@ -5,28 +5,30 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from prompt_better.codegen.literals import escape_unprintable, json_escape
-from prompt_better.codegen.script import dialogue_script
-from prompt_better.codegen.turn import turn_parts
+from prompt_better.codegen.language import escape_unprintable, json_escape
 from prompt_better.codegen.types import as_sent, walk
+from prompt_better.errors import InputError, error_context
 from prompt_better.render.renderer import RenderedDemo, Renderer
 from prompt_better.spec import PromptFieldSpec, PromptSpec
 from prompt_better.spec.fields import FreeFormField
+from prompt_better.spec.template import Script
+from prompt_better.spec.tree import obstacle
 
 _SAMPLING = {"temperature", "top_p", "top_k", "max_tokens", "stop_sequences"}
 
 
 def definition(spec: PromptSpec) -> dict[str, Any]:
-    """Format 1, which `docs/generate.md` describes."""
+    """Format 2, which `docs/generate.md` describes."""
     renderer = Renderer(spec)
+    with error_context(f"{spec.source_path}: cannot be compiled"):
+        _check_portable(spec, renderer.script)
     return {
         "schema": renderer.schema,
         "sampling": spec.config.model_dump(include=_SAMPLING, exclude_none=True),
-        "system": renderer.system,
-        "user": turn_parts(spec, with_fixed=spec.layout.instructions == "user"),
-        "whole": turn_parts(spec, with_fixed=True),
-        "fallback": spec.template.fixed,
-        **({"dialogue": dialogue_script(spec, spec.dialogue)} if spec.dialogue else {}),
+        **vars(renderer.script),
+        "whole": spec.template.whole(),
+        "null_if_absent": [field.name for field in spec.inputs if spec.template.input_schema],
+        "text_output": spec.outputs[0].name if spec.is_bare else None,
         "inputs": [_input(spec, field) for field in spec.inputs],
         "quoted": [field.name for field in spec.outputs if field.quoted],
         "nearest": spec.demos.nearest,
@@ -58,11 +60,20 @@ def _input(spec: PromptSpec, field: PromptFieldSpec) -> dict[str, Any]:
         described["schema"] = None
     if field.default is None:
         return described
-    if spec.dialogue:
-        return described | {"default": field.default}
-    alone = spec.instructions.replace(prompt="", context=[field])
-    defaults = PromptSpec(name=spec.name, instructions=alone, outputs=spec.outputs).read_inputs({})
-    return described | {"default": defaults[field.name]}
+    return described | {"default": spec.template.default_of(field)}
+
+
+def _check_portable(spec: PromptSpec, script: Script) -> None:
+    if not spec.contract.is_exact:
+        raise InputError(
+            "its output needs more than named fields with types, labels, ranges and counts, and "
+            "generated types hold only those. Remove the rest, such as a maxLength or free JSON."
+        )
+    for index, block in enumerate(spec.template.whole()):  # So that lines are the author's.
+        if reason := obstacle(block):
+            raise InputError(f"{spec.template.describe(index)}: {reason}")
+    if [role for role, _ in script.question if role != "system"][-1:] != ["user"]:
+        raise InputError("a model on a device answers a user's turn. End with a user message.")
 
 
 def _without_counts(field: PromptFieldSpec) -> PromptFieldSpec:

@@ -1,4 +1,4 @@
-"""`generate`."""
+"""Choosing prompts and writing their generated source to a folder."""
 
 from __future__ import annotations
 
@@ -12,12 +12,13 @@ from prompt_better.codegen.sources import built_in_sources, custom_sources, runt
 from prompt_better.codegen.swift import SWIFT
 from prompt_better.codegen.typescript import TYPESCRIPT
 from prompt_better.errors import InputError
+from prompt_better.formats import load_spec, select_prompts
+from prompt_better.formats.discovery import ALL, WithOthers, root_for
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import with_sampling
 from prompt_better.review.demos import DemoReview
 from prompt_better.settings import load_settings
-from prompt_better.spec import PromptSpec, load_spec, select_prompts
-from prompt_better.spec.discovery import ALL, WithOthers, root_for
+from prompt_better.spec import PromptSpec
 
 LANGUAGES = {"swift": SWIFT, "kotlin": kotlin(KotlinOptions()), "typescript": TYPESCRIPT}
 

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from prompt_better.codegen.language import RUNTIME, Language, words
-from prompt_better.codegen.literals import json_escape, quoted
+from prompt_better.codegen.language import RUNTIME, Language, json_escape, quoted, words
 from prompt_better.codegen.names import same_text
 from prompt_better.codegen.types import Member, walk
 from prompt_better.errors import InputError

@@ -13,8 +13,7 @@ from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateSyntaxEr
 from jinja2.sandbox import SandboxedEnvironment
 
 from prompt_better.codegen.definition import definition_lines
-from prompt_better.codegen.language import RUNTIME, Language
-from prompt_better.codegen.literals import block_comment, one_line, raw_json
+from prompt_better.codegen.language import RUNTIME, Language, block_comment, one_line, raw_json
 from prompt_better.codegen.names import Scope
 from prompt_better.codegen.swift import SWIFT
 from prompt_better.codegen.types import name_types

@@ -6,8 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from prompt_better.codegen.language import Language, words
-from prompt_better.codegen.literals import quoted
+from prompt_better.codegen.language import Language, quoted, words
 from prompt_better.codegen.names import same_text
 from prompt_better.codegen.types import Member, walk
 from prompt_better.files import first_repeat

@@ -20,7 +20,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Record:
+class Struct:
     name: str
     members: list[Member]
 
@@ -33,18 +33,18 @@ class Choice:
 
 
 @dataclass
-class Side:
+class Types:
     """The inputs or the outputs. The first record is the whole."""
 
-    records: list[Record] = field(default_factory=list)
+    records: list[Struct] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class PromptTypes:
     name: str
-    inputs: Side
-    outputs: Side
+    inputs: Types
+    outputs: Types
 
 
 def walk(fields: Sequence[PromptFieldSpec]) -> Iterator[PromptFieldSpec]:
@@ -54,8 +54,8 @@ def walk(fields: Sequence[PromptFieldSpec]) -> Iterator[PromptFieldSpec]:
 
 
 def as_sent(spec: PromptSpec, field: PromptFieldSpec) -> PromptFieldSpec:
-    """YAML sends a moment as the text that it was given."""
-    if spec.format == "yaml" and field.value_type == "datetime":
+    """The input as the template takes it. Some take a time as the text that it was given."""
+    if spec.template.keeps_datetimes_as_text and field.value_type == "datetime":
         return field.replace(items="string") if field.is_array else field.replace(type="string")
     if field.fields:
         return field.replace(fields=[as_sent(spec, member) for member in field.fields])
@@ -81,19 +81,19 @@ def name_types(specs: Sequence[PromptSpec], language: Language) -> list[PromptTy
 class _Namer:
     def __init__(self, language: Language, scope: Scope, *, is_input: bool) -> None:
         self._language, self._scope, self._is_input = language, scope, is_input
-        self._side = Side()
+        self._side = Types()
         # The model reads an output's name, which is the member's unless the code maps the two.
         may_rename = is_input or language.renames_outputs
         self._names: Callable[[list[str]], list[str]] = self._identifiers if may_rename else list
 
-    def side(self, name: str, fields: Sequence[PromptFieldSpec]) -> Side:
+    def side(self, name: str, fields: Sequence[PromptFieldSpec]) -> Types:
         self._add_record(name, fields, has_defaults=self._is_input)
         return self._side
 
     def _add_record(
         self, name: str, fields: Sequence[PromptFieldSpec], *, has_defaults: bool = False
     ) -> None:
-        self._side.records.append(record := Record(name, []))
+        self._side.records.append(record := Struct(name, []))
         for each, member in zip(fields, self._names([each.name for each in fields]), strict=True):
             is_optional = each.optional or (has_defaults and each.default is not None)
             record.members.append(Member(each, member, self._type(name, each), is_optional))

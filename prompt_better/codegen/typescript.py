@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from prompt_better.codegen.language import RUNTIME, Language, words
-from prompt_better.codegen.literals import json_escape, quoted
+from prompt_better.codegen.language import RUNTIME, Language, json_escape, quoted, words
 from prompt_better.codegen.types import Member, walk
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.fields import FreeFormField

@@ -1,17 +1,17 @@
-"""A request becomes a reply: one client over small backends."""
+"""A request becomes a reply: one session, with one client for each model, over small backends."""
 
+from prompt_better.models.backend import Reply, Usage
 from prompt_better.models.budget import Budget, BudgetSpent
-from prompt_better.models.client import Client
-from prompt_better.models.reply import Reply, Usage
-from prompt_better.models.team import Models, context_window, open_models
+from prompt_better.models.client import Client, Model
+from prompt_better.models.session import ModelSession, context_window
 
 __all__ = [
     "Budget",
     "BudgetSpent",
     "Client",
-    "Models",
+    "Model",
+    "ModelSession",
     "Reply",
     "Usage",
     "context_window",
-    "open_models",
 ]

@@ -15,8 +15,7 @@ from uuid import uuid4
 
 from prompt_better.errors import ModelError, PromptBetterError, import_extra
 from prompt_better.models.apple_schema import AppleSchema
-from prompt_better.models.backend import Backend, TransientError
-from prompt_better.models.reply import Ending, Reply
+from prompt_better.models.backend import Backend, Ending, Reply, TransientError
 from prompt_better.render.request import ChatMessage
 from prompt_better.settings import APPLE, EndpointConfig
 

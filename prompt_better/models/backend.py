@@ -1,10 +1,53 @@
-"""What the client needs from a way of reaching a model."""
+"""What a way of reaching a model has to offer, and the reply that it gives."""
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
-from prompt_better.models.reply import Reply
+from pydantic import BaseModel
+
+Ending = Literal["stop", "length", "refused", "overflow", "error"]
+
+
+class Reply(BaseModel):
+    """One call's result. For `refused`, `overflow` and `error`, `text` is the reason."""
+
+    ending: Ending
+    text: str
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    completion_tokens: int = 0
+    is_estimated: bool = False
+    """The server gave no token counts, so these are ours."""
+    seconds: float = 0.0
+    """The time that the model was busy with this call, not counting a wait behind others."""
+    latency: float = 0.0
+    """The time that the caller waited."""
+
+
+class Usage(BaseModel):
+    """Totals over a run's distinct calls, those replayed from the journal included."""
+
+    calls: int = 0
+    replayed: int = 0
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0.0
+    weights: str | None = None
+    """What answered: a model file's hash, or an Apple device's OS build."""
+    context_size: int | None = None
+    """The window that the model reported."""
+    caveats: list[str] = []
+    """What a reader of the scores should know about how the calls went."""
+
+    def add(self, reply: Reply, *, replayed: bool) -> None:
+        self.calls += 1
+        self.replayed += replayed
+        self.prompt_tokens += reply.prompt_tokens
+        self.cached_tokens += reply.cached_tokens
+        self.completion_tokens += reply.completion_tokens
+        self.seconds += reply.seconds
 
 
 class TransientError(Exception):
@@ -27,7 +70,7 @@ class CrowdedError(TransientError):
 
 
 class Backend(Protocol):
-    """Makes one attempt. Retries, the journal and the budget are the client's."""
+    """A way to reach a model. It makes one attempt, and the client does the retrying."""
 
     address: str
     """Where the model is, fit to be shown."""
@@ -59,5 +102,8 @@ class Backend(Protocol):
 
     def send(self, body: dict[str, Any]) -> Reply:
         """Raises `TransientError`, or `ModelError` when no request can work."""
+
+    def unload(self) -> None:
+        return
 
     def close(self) -> None: ...

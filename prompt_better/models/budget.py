@@ -7,15 +7,15 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from prompt_better.models.reply import Reply
+from prompt_better.models.backend import Reply
 
 
 class BudgetSpent(BaseException):
-    """Not an `Exception`, because DSPy's optimizers would score that as 0 and go on."""
+    """The budget has run out. DSPy's optimizers would score an `Exception` as 0 and go on."""
 
 
 class Budget:
-    """Calls and tokens are the student's; minutes are spent waiting for any model.
+    """Limits on the student's calls and tokens, and on the minutes spent waiting for any model.
 
     A replayed call counts as it did when it was paid for, so that a resumed run stops where an
     undisturbed one would.

@@ -2,52 +2,94 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol
 
 from prompt_better.errors import ModelError
 from prompt_better.files import digest
-from prompt_better.models.backend import Backend, CrowdedError, TransientError
+from prompt_better.models.backend import Backend, CrowdedError, Reply, TransientError, Usage
 from prompt_better.models.budget import Budget
 from prompt_better.models.journal import Journal
-from prompt_better.models.pool import PoolBackend
-from prompt_better.models.reply import Reply, Usage
 from prompt_better.models.streaming import Pieces, StreamingBackend
-from prompt_better.models.throttle import Throttle
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import Request, estimate_tokens
 from prompt_better.render.request import tokens_of
-from prompt_better.settings import EndpointConfig
+from prompt_better.settings import EndpointConfig, Settings
+
+
+class Throttle:
+    def __init__(self) -> None:
+        self._limit, self._running = math.inf, 0
+        self._freed = threading.Condition()
+
+    @contextmanager
+    def turn(self) -> Iterator[bool]:
+        """Gives whether the call is sure to be the only one."""
+        with self._freed:
+            self._freed.wait_for(lambda: self._running < self._limit)
+            self._running += 1
+            is_alone = self._limit == 1
+        try:
+            yield is_alone
+        finally:
+            with self._freed:
+                self._running -= 1
+                self._freed.notify_all()
+
+    def narrow(self) -> None:
+        """Call it from inside a turn."""
+        with self._freed:
+            self._limit = max(1, min(self._limit, self._running // 2))
+
 
 FAILURES_BEFORE_GIVING_UP = 6
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 30.0
 _SHORT_PROMPT, _MOST_CHARS_PER_TOKEN = 4000, 6
 
 
+class Model(Protocol):
+    """What answers requests: a client, or a cassette in front of one."""
+
+    endpoint: EndpointConfig
+    role: str
+    usage: Usage
+
+    @property
+    def threads(self) -> int:
+        """How many calls it takes at once."""
+
+    @property
+    def devices(self) -> int: ...
+
+    def complete(self, request: Request, sample: int = 0) -> Reply: ...
+
+
 class Client:
-    """Safe to call from many threads. A request that a run repeats is paid for once."""
+    """One model in one role. It is safe to call from many threads.
+
+    With a journal, a request that a run repeats is paid for once.
+    """
 
     def __init__(
         self,
         endpoint: EndpointConfig,
-        role: str = "student",
-        *,
+        role: str,
+        backend: Backend,
+        config: Settings,
+        caveats: Caveats | None = None,
         journal: Journal | None = None,
         budget: Budget | None = None,
-        cache: bool | None = None,
-        progress: Progress = SILENT,
-        backend: Backend | None = None,
-        remembers: bool = True,
     ) -> None:
-        """An app's client lives long and wants a new draw each time, so it does not remember."""
-        self.endpoint, self.role = endpoint, role
-        self.usage = Usage()
-        self._caveats, self._throttle = _Caveats(self.usage.caveats, progress), Throttle()
-        self._backend = backend or open_backend(endpoint, role, progress, self._caveats)
-        self._remembers = remembers
-        self._journal, self._budget, self._cache = journal, budget or Budget(), cache
+        self.endpoint, self.role, self._backend = endpoint, role, backend
+        self._caveats, self._throttle = caveats or Caveats(SILENT), Throttle()
+        self.usage, self.has_gaps = Usage(), False
+        self.usage.caveats = self._caveats.said
+        self._journal, self._budget, self._config = journal, budget or Budget(), config
         self._replies: dict[str, Reply] = {}
         self._in_flight: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._lock = threading.Lock()
@@ -58,6 +100,10 @@ class Client:
     @property
     def weights(self) -> str | None:
         return self._backend.weights
+
+    @property
+    def reported_context_size(self) -> int | None:
+        return self._backend.context_size
 
     @property
     def context_size(self) -> int:
@@ -71,8 +117,16 @@ class Client:
     def devices(self) -> int:
         return self._backend.devices
 
+    @property
+    def threads(self) -> int:
+        return self.devices if self.devices > 1 else self._config.threads_for(self.endpoint)
+
     def check(self) -> None:
         self._backend.check()
+
+    def unload(self) -> None:
+        """Free the model's memory until its next call."""
+        self._backend.unload()
 
     def close(self) -> None:
         self._closed.set()
@@ -81,8 +135,8 @@ class Client:
     def complete(self, request: Request, sample: int = 0) -> Reply:
         """Ask the model. Another `sample` number asks again, for another draw."""
         body = request.body(self.endpoint.model)
-        if not self._remembers:
-            return self._ask(body)
+        if self._journal is None:
+            return self._obtain("", body)
         with self._lock:  # The first look at the weights may download or ask, so only one does.
             source = self.weights or [self._backend.address, self.endpoint.model]
         key = digest([source, body | {"model": ""}, sample])
@@ -113,14 +167,16 @@ class Client:
         reply = reply or self._ask(body)
         if reply.prompt_tokens:
             self._check_length(body, reply)
-        if reply.ending != "error":
+        self.has_gaps |= reply.ending == "error"
+        if self._journal and reply.ending != "error":
             self._replies[key] = reply
-            if self._journal and not is_replayed:
+            if not is_replayed:
                 self._journal.add(key, reply)
         self._budget.charge(reply, by_student=by_student)
         with self._lock:
             self.usage.add(reply, replayed=is_replayed)
-            self._record_conditions(body)
+            if self._journal:
+                self._record_conditions(body)
         return reply
 
     def _record_conditions(self, body: dict[str, Any]) -> None:
@@ -129,9 +185,9 @@ class Client:
             self._caveats.note(caveat)
 
     def _replayed(self, key: str) -> Reply | None:
-        if self._journal is None or self._cache is False:
+        if self._journal is None or self._config.cache is False:
             return None
-        return self._journal.find(key, from_any_run=bool(self._cache or self.weights))
+        return self._journal.find(key, from_any_run=bool(self._config.cache or self.weights))
 
     def _ask(self, body: dict[str, Any]) -> Reply:
         started = time.monotonic()
@@ -141,6 +197,7 @@ class Client:
             reply.completion_tokens, reply.is_estimated = estimate_tokens(reply.text), True
         with self._lock:
             now = time.monotonic()
+            reply.latency = now - started
             reply.seconds = reply.seconds or now - max(started, self._busy_until)
             self._busy_until = now
             self._has_fitted |= reply.ending not in ("error", "overflow")
@@ -188,40 +245,14 @@ class Client:
                 )
 
 
-class _Caveats(Progress):
-    """Says each thing once, and keeps it for the report."""
+class Caveats(Progress):
+    """Warnings about a model. Each is shown once, and kept for the report."""
 
-    def __init__(self, said: list[str], progress: Progress) -> None:
-        self._said, self._progress = said, progress
+    def __init__(self, progress: Progress) -> None:
+        self.said: list[str] = []
+        self._progress = progress
 
     def note(self, text: str) -> None:
-        if text not in self._said:
-            self._said.append(text)
+        if text not in self.said:
+            self.said.append(text)
             self._progress.note(text)
-
-
-def open_backend(
-    endpoint: EndpointConfig, role: str, progress: Progress, caveats: Progress | None = None
-) -> Backend:
-    if endpoint.provider and endpoint.is_remote and not endpoint.api_key:
-        raise ModelError(f"{endpoint.base_url} needs a key. Set {endpoint.key_variable(role)}.")
-    caveats = caveats or progress
-    devices: list[Backend]
-    if endpoint.ray:
-        from prompt_better.models.cluster import cluster_devices
-
-        devices = cluster_devices(endpoint, role)
-    elif endpoint.is_apple:
-        from prompt_better.models.apple import AppleBackend
-
-        devices = [AppleBackend(endpoint)]
-    elif endpoint.is_embedded:
-        from prompt_better.models.embedded import EmbeddedBackend
-
-        devices = [EmbeddedBackend(endpoint, role, progress)]
-    else:
-        from prompt_better.models.http import HttpBackend
-
-        each = (endpoint.model_copy(update={"base_url": url}) for url in endpoint.urls)
-        devices = [HttpBackend(device, role, caveats) for device in each]
-    return devices[0] if len(devices) == 1 else PoolBackend(devices, caveats)

@@ -7,9 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from prompt_better.errors import ModelError, PromptBetterError, import_extra
-from prompt_better.models.backend import Backend
+from prompt_better.models.backend import Backend, Reply
 from prompt_better.models.embedded import EmbeddedBackend
-from prompt_better.models.reply import Reply
 from prompt_better.progress import SILENT
 from prompt_better.settings import EndpointConfig
 

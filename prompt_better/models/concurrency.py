@@ -8,24 +8,24 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Mapped = TypeVar("Mapped")
 
 
 def map_concurrently(
-    work: Callable[[Item], Result], items: Sequence[Item], threads: int
-) -> list[Result]:
+    work: Callable[[Item], Mapped], items: Sequence[Item], threads: int
+) -> list[Mapped]:
     """Results in order. The first error stops new work and is raised once the rest has landed."""
     return map_groups(work, [items], threads)[0]
 
 
 def map_groups(
-    work: Callable[[Item], Result], groups: Sequence[Sequence[Item]], threads: int
-) -> list[list[Result]]:
+    work: Callable[[Item], Mapped], groups: Sequence[Sequence[Item]], threads: int
+) -> list[list[Mapped]]:
     """Each thread stays with one group until that is done, and then joins the longest."""
     threads = min(threads, sum(map(len, groups)))
     if threads <= 1:
         return [[work(item) for item in group] for group in groups]
-    results: list[dict[int, Result]] = [{} for _ in groups]
+    results: list[dict[int, Mapped]] = [{} for _ in groups]
     queues = [deque(enumerate(group)) for group in groups]
     errors: list[BaseException] = []
     lock = threading.Lock()

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from prompt_better.errors import ModelError
 
-Floats = NDArray[np.float32]
+Tensor = NDArray[np.float32]
 _BLOCK = 32
 _READY_MADE = "Name a repository or a file that is already in GGUF format."
 
@@ -92,7 +92,7 @@ def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
     special.add_to_gguf(writer, quiet=True)
 
 
-def _tensors(folder: Path) -> Iterator[tuple[str, Floats]]:
+def _tensors(folder: Path) -> Iterator[tuple[str, Tensor]]:
     for path in sorted(folder.glob("*.safetensors")):
         # Raw bytes, because NumPy has no bfloat16. Sorted, so that the file's hash is stable.
         tensors = dict(safetensors.deserialize(path.read_bytes()))  # type: ignore[no-untyped-call,unused-ignore]
@@ -102,13 +102,13 @@ def _tensors(folder: Path) -> Iterator[tuple[str, Floats]]:
             yield name, gguf.dequantize(raw, gguf.GGMLQuantizationType[tensor["dtype"]])
 
 
-def _interleave_rotary(weights: Floats, heads: int) -> Floats:
+def _interleave_rotary(weights: Tensor, heads: int) -> Tensor:
     """Hugging Face stores each head's rotary pairs as two halves; llama.cpp wants them adjacent."""
     halves = weights.reshape(heads, 2, weights.shape[0] // heads // 2, *weights.shape[1:])
     return halves.swapaxes(1, 2).reshape(weights.shape)
 
 
-def _quantization(name: str, weights: Floats) -> gguf.GGMLQuantizationType:
+def _quantization(name: str, weights: Tensor) -> gguf.GGMLQuantizationType:
     if weights.ndim == 1 or weights.shape[-1] % _BLOCK:
         return gguf.GGMLQuantizationType.F32
     if name in ("token_embd.weight", "output.weight"):

@@ -5,18 +5,17 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from contextlib import closing
 from typing import Literal
 
 from pydantic import BaseModel
 
 from prompt_better.errors import ModelError
-from prompt_better.models.client import Client
-from prompt_better.models.reply import Reply
-from prompt_better.models.team import required
+from prompt_better.models.backend import Reply
+from prompt_better.models.session import ModelSession, required
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import Request
-from prompt_better.settings import EndpointConfig, OptimizationConfig
+from prompt_better.render.request import turn
+from prompt_better.settings import EndpointConfig, Settings
 from prompt_better.spec import PromptConfig, PromptFieldSpec
 from prompt_better.spec.fields import object_schema
 
@@ -28,7 +27,7 @@ _PREFILL_TOKENS = 200
 _STATED_WINDOW = re.compile(r"context (?:size|length)(?: is| of)? \(?(\d+)")
 
 
-class Finding(BaseModel):
+class Probe(BaseModel):
     check: str
     status: Literal["ok", "problem", "unknown"]
     detail: str
@@ -41,14 +40,14 @@ class Diagnosis(BaseModel):
     context_size: int | None = None
     seconds_per_call: float | None = None
     prompt_tokens_per_second: float | None = None
-    findings: list[Finding] = []
+    findings: list[Probe] = []
 
     @property
     def is_healthy(self) -> bool:
         return all(finding.status != "problem" for finding in self.findings)
 
 
-def diagnose(config: OptimizationConfig, progress: Progress = SILENT) -> list[Diagnosis]:
+def diagnose(config: Settings, progress: Progress = SILENT) -> list[Diagnosis]:
     """One diagnosis for each device of the student and the teacher, in six calls each."""
     found = []
     student = required(config.student, "student")
@@ -66,27 +65,28 @@ def diagnose(config: OptimizationConfig, progress: Progress = SILENT) -> list[Di
 
 
 def _diagnose_pool(endpoint: EndpointConfig, role: str) -> Diagnosis:
-    finding = Finding(check="same model", status="ok", detail="no two devices differ")
-    with closing(Client(endpoint, role)) as client:
+    finding = Probe(check="same model", status="ok", detail="no two devices differ")
+    with ModelSession(Settings(), None) as models:
         try:
-            client.check()
+            models.client(endpoint, role).check()
         except ModelError as error:
             finding = _problem("same model", str(error), "List only equal devices.")
     return Diagnosis(role=role, address="the pool", findings=[finding])
 
 
-def _problem(check: str, detail: str, fix: str | None) -> Finding:
-    return Finding(check=check, status="problem", detail=detail, fix=fix)
+def _problem(check: str, detail: str, fix: str | None) -> Probe:
+    return Probe(check=check, status="problem", detail=detail, fix=fix)
 
 
 class _Examination:
     def __init__(self, endpoint: EndpointConfig, role: str, progress: Progress) -> None:
         self._endpoint, self._role = endpoint, role
-        self._client = Client(endpoint, role, progress=progress if endpoint.is_embedded else SILENT)
+        self._models = ModelSession(Settings(), None, progress if endpoint.is_embedded else SILENT)
+        self._client = self._models.client(endpoint, role)
         self._result = Diagnosis(role=role, address=endpoint.base_url or endpoint.model)
 
     def run(self) -> Diagnosis:
-        with closing(self._client):
+        with self._models:
             try:
                 self._result.findings.extend(self._findings())
             except ModelError as error:
@@ -95,18 +95,18 @@ class _Examination:
 
     def _ask(self, *turns: str, schema: bool = False, max_tokens: int = 1) -> Reply:
         roles = ("user", "assistant")
-        messages = [{"role": roles[at % 2], "content": text} for at, text in enumerate(turns)]
+        messages = [turn(roles[at % 2], text) for at, text in enumerate(turns)]
         fields = [PromptFieldSpec(name=n, desc="", enum=[value]) for n, value in _EXPECTED.items()]
         wrapper = {"name": "probe", "strict": True, "schema": object_schema(fields)}
         sampling = PromptConfig(temperature=0, max_tokens=max_tokens)
         return self._client.complete(Request(messages, wrapper if schema else None, sampling))
 
-    def _findings(self) -> Iterator[Finding]:
+    def _findings(self) -> Iterator[Probe]:
         first = self._ask("Say OK.")
         if first.ending not in ("stop", "length"):
             yield _problem("answers", first.text, "Check the server's log and the model's name.")
             return
-        yield Finding(check="answers", status="ok", detail=self._endpoint.model)
+        yield Probe(check="answers", status="ok", detail=self._endpoint.model)
         cap = self._endpoint.max_tokens or 200
         structured = self._ask("Greet me in a few words.", schema=True, max_tokens=cap)
         yield from _schema_findings(structured)
@@ -114,40 +114,40 @@ class _Examination:
         yield self._window()
         yield self._speed(structured)
 
-    def _turns(self) -> Finding:
+    def _turns(self) -> Probe:
         """A chat template spends tokens on each turn, so joined turns count as one message does."""
         texts = ["a"] * (_TURNS + 1)
         apart, joined = self._ask(*texts), self._ask("\n\n".join(texts))
         if apart.ending == "error":
             return _problem("turns", apart.text, "Optimize with --max-demos 0, or change server.")
         if apart.is_estimated or joined.is_estimated:
-            return Finding(check="turns", status="unknown", detail="it does not count tokens")
+            return Probe(check="turns", status="unknown", detail="it does not count tokens")
         if apart.prompt_tokens > joined.prompt_tokens + _TURNS // 2:
-            return Finding(check="turns", status="ok", detail="kept apart")
+            return Probe(check="turns", status="ok", detail="kept apart")
         fix = "Demos will not work as in your app. Use a server that applies the chat template."
         return _problem("turns", "joined into one message, or dropped", fix)
 
-    def _window(self) -> Finding:
+    def _window(self) -> Probe:
         size = self._client.context_size
         sent = size + size // 8
         reply = self._ask(_FILLER * sent)
         if reply.ending == "overflow":
             stated = _STATED_WINDOW.search(reply.text)
             window = self._result.context_size = (
-                int(stated[1]) if stated else self._client.usage.context_size
+                int(stated[1]) if stated else self._client.reported_context_size
             )
             detail = "refused" + (f"; the window is {window:,} tokens" if window else "")
             if window and window < size:
                 return _problem(
                     "long prompts", detail, f"Set {self._role}.context_size to {window}."
                 )
-            return Finding(check="long prompts", status="ok", detail=detail)
+            return Probe(check="long prompts", status="ok", detail=detail)
         if reply.is_estimated or not reply.prompt_tokens:
             detail = reply.text if reply.ending == "error" else "it does not count tokens"
-            return Finding(check="long prompts", status="unknown", detail=detail)
+            return Probe(check="long prompts", status="unknown", detail=detail)
         if reply.prompt_tokens >= sent:
             detail = f"{sent:,} tokens are read whole, so the window is larger than context_size"
-            return Finding(check="long prompts", status="ok", detail=detail)
+            return Probe(check="long prompts", status="ok", detail=detail)
         self._result.context_size = reply.prompt_tokens
         return _problem(
             "long prompts",
@@ -156,7 +156,7 @@ class _Examination:
             f"or set {self._role}.context_size to {reply.prompt_tokens * 3 // 4}.",
         )
 
-    def _speed(self, structured: Reply) -> Finding:
+    def _speed(self, structured: Reply) -> Probe:
         self._result.seconds_per_call = round(structured.seconds, 3)
         detail = f"{structured.seconds:.2f} s for a reply of {structured.completion_tokens} tokens"
         reading = self._ask(" of" * _PREFILL_TOKENS)
@@ -164,10 +164,10 @@ class _Examination:
             rate = (reading.prompt_tokens - reading.cached_tokens) / reading.seconds
             self._result.prompt_tokens_per_second = round(rate, 1)
             detail += f"; reads {rate:,.0f} tokens a second"
-        return Finding(check="speed", status="ok", detail=detail)
+        return Probe(check="speed", status="ok", detail=detail)
 
 
-def _schema_findings(reply: Reply) -> Iterator[Finding]:
+def _schema_findings(reply: Reply) -> Iterator[Probe]:
     try:
         output = json.loads(reply.text)
     except ValueError:
@@ -178,9 +178,9 @@ def _schema_findings(reply: Reply) -> Iterator[Finding]:
             fix += " If the model thinks first, raise its max_tokens."
         yield _problem("schema", f"not enforced; the reply was {reply.text!r:.120}", fix)
         return
-    yield Finding(check="schema", status="ok", detail="enforced")
+    yield Probe(check="schema", status="ok", detail="enforced")
     if list(output) == list(_EXPECTED):
-        yield Finding(check="property order", status="ok", detail="kept")
+        yield Probe(check="property order", status="ok", detail="kept")
     else:
         fix = "Scores may differ from your app's. Use a server that keeps the declared order."
         yield _problem("property order", "changed", fix)

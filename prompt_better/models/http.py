@@ -13,10 +13,21 @@ import httpx2
 from pydantic import BaseModel, Field
 
 from prompt_better.errors import ModelError
-from prompt_better.models.backend import Backend, CrowdedError, TimedOutError, TransientError
-from prompt_better.models.limits import OversizedReplyError, cap_reply
-from prompt_better.models.reply import Ending, Reply
-from prompt_better.models.streaming import STREAMED, lines_of, read_events
+from prompt_better.models.backend import (
+    Backend,
+    CrowdedError,
+    Ending,
+    Reply,
+    TimedOutError,
+    TransientError,
+)
+from prompt_better.models.streaming import (
+    STREAMED,
+    OversizedReplyError,
+    cap_reply,
+    lines_of,
+    read_events,
+)
 from prompt_better.progress import Progress
 from prompt_better.settings import EndpointConfig
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from prompt_better.errors import PromptBetterError
-from prompt_better.models.reply import Reply
+from prompt_better.models.backend import Reply
 
 _FINISHED = ""
 _DAY = 86_400
@@ -19,7 +19,7 @@ KEEP_DAYS = 90
 
 
 class Journal:
-    """Rows belong to the run that paid for them until it finishes, and then to no one."""
+    """A database of replies. Each is marked with its run until that ends, so a run can resume."""
 
     def __init__(self, folder: Path, run: str) -> None:
         from filelock import FileLock  # Slow to import, and `render` opens no journal.

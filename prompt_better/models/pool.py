@@ -9,9 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from prompt_better.errors import ModelError
-from prompt_better.models.backend import Backend, TransientError
+from prompt_better.models.backend import Backend, Reply, TransientError
 from prompt_better.models.concurrency import map_concurrently
-from prompt_better.models.reply import Reply
 from prompt_better.progress import Progress
 
 FAILURES_BEFORE_LEAVING = 8
@@ -29,7 +28,7 @@ class _Device:
 
 
 class PoolBackend(Backend):
-    """Each device takes one call at a time. The last one left fails as a lone endpoint does."""
+    """Several devices, each with one call at a time. One that fails is left out, unless last."""
 
     def __init__(self, backends: Sequence[Backend], progress: Progress) -> None:
         self.address = " and ".join(sorted(backend.address for backend in backends))

@@ -1,12 +1,47 @@
-"""A streamed chat completion, put together again as it arrives."""
+"""Reading a server's reply as it arrives: its size limit, and a stream's events."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Generator, Iterable
+import time
+from collections.abc import Generator, Iterable, Iterator
 from typing import Any, Protocol, runtime_checkable
 
-from prompt_better.models.reply import Reply
+import httpx2
+
+from prompt_better.models.backend import Reply
+
+MAX_REPLY_BYTES = 4 << 20
+
+
+class OversizedReplyError(httpx2.TransportError):
+    def __init__(self) -> None:
+        super().__init__(f"the reply is over the limit of {MAX_REPLY_BYTES >> 20} MB")
+
+
+class _Capped(httpx2.SyncByteStream):
+    def __init__(self, stream: httpx2.SyncByteStream, seconds: float) -> None:
+        self._stream, self._deadline = stream, time.monotonic() + seconds
+
+    def __iter__(self) -> Iterator[bytes]:
+        size = 0
+        for chunk in self._stream:
+            if (size := size + len(chunk)) > MAX_REPLY_BYTES:
+                raise OversizedReplyError
+            if time.monotonic() > self._deadline:  # A trickle never trips the read timeout.
+                raise httpx2.ReadTimeout("the reply took too long")
+            yield chunk
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+def cap_reply(response: httpx2.Response, seconds: float) -> None:
+    """A response hook. We ask for no compression, so none is undone."""
+    response.headers.pop("content-encoding", None)
+    if isinstance(response.stream, httpx2.SyncByteStream):
+        response.stream = _Capped(response.stream, seconds)
+
 
 Pieces = Generator[str, None, Reply]
 STREAMED = {"stream": True, "stream_options": {"include_usage": True}}

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from prompt_better.cases import input_key
 from prompt_better.cases.split import facet
-from prompt_better.render.request import ChatMessage, Request
-from prompt_better.render.wording import turn, wording_of
+from prompt_better.render.request import ChatMessage, Request, turn
 from prompt_better.spec import Demo, Message, PromptSpec
+from prompt_better.spec.reply_format import reply_format
+from prompt_better.spec.template import paragraphs
+from prompt_better.spec.tree import Fill, filler
 
 if TYPE_CHECKING:
     from prompt_better.render.nearest import NearestIndex
@@ -25,14 +27,17 @@ class RenderedDemo:
 
 
 class Renderer:
-    """Does a spec's fixed work once. Fixed text comes first, so that prefix caches hit."""
+    """Builds a spec's requests. Fixed text comes first, so that prefix caches hit."""
 
     def __init__(self, spec: PromptSpec) -> None:
         self.spec = spec
         self.schema = spec.response_schema()
-        self._wording = wording_of(spec)
-        self.system = self._wording.system
-        """The part of the system message that is the same for all inputs."""
+        described = reply_format(spec) if spec.layout.describe_fields else ""
+        self.script = spec.template.script(spec.layout, described)
+        self._opening, self._question = (
+            [(role, filler(block)) for role, block in turns]
+            for turns in (self.script.opening, self.script.question)
+        )
         self.fixed = [self.render_demo(demo) for demo in spec.demos.fixed]
         self.pool = [self.render_demo(demo) for demo in spec.demos.pool]
 
@@ -40,15 +45,30 @@ class Renderer:
         return Request(self.messages(inputs, history), self.schema, self.spec.config)
 
     def messages(self, inputs: Mapping[str, Any], history: Sequence[Message]) -> list[ChatMessage]:
-        messages, question = self._wording.write(inputs)
+        values, script = self.spec.template.bind(inputs), self.script
+        messages, question = self._write(self._opening, values), self._write(self._question, values)
+        if script.reply_format:
+            system = (
+                messages.pop(0)["content"] if messages and messages[0]["role"] == "system" else ""
+            )
+            messages.insert(0, turn("system", paragraphs(system.rstrip(), script.reply_format)))
         if self.fixed or self.pool:
             for demo in self.demos_for(input_key(self.spec.read_inputs(inputs), history)):
                 messages += demo.messages
         if history:
             messages += [turn(earlier.role, earlier.content) for earlier in history]
-        if question or not history or history[-1].role != "user":
-            messages += question or self._wording.last_resort
-        return messages
+        if question or script.fallback is None or (history and history[-1].role == "user"):
+            return messages + question
+        return [*messages, turn("user", script.fallback)]
+
+    def _write(
+        self, turns: Sequence[tuple[str, Fill]], values: Mapping[str, Any]
+    ) -> list[ChatMessage]:
+        return [
+            {"role": role, "content": text}
+            for role, fill in turns
+            if (text := fill(values)) and (self.script.keeps_spaces or not text.isspace())
+        ]
 
     def demos_for(self, key: str) -> list[RenderedDemo]:
         """The demos for an input. One with that same input would give the answer away."""
@@ -73,7 +93,8 @@ class Renderer:
     def render_demo(self, demo: Demo) -> RenderedDemo:
         inputs = self.spec.read_inputs(demo.inputs)
         output = self.spec.read_reference(demo.output)
-        messages = [turn(t.role, t.content) for t in demo.history] + self._wording.write(inputs)[1]
+        question = self._write(self._question, self.spec.template.bind(inputs))
+        messages = [turn(earlier.role, earlier.content) for earlier in demo.history] + question
         messages = [message for message in messages if message["role"] != "system"]
         messages.append(turn("assistant", self.spec.reply_text(output)))
         return RenderedDemo(input_key(inputs, demo.history), output, messages)

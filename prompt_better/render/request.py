@@ -1,14 +1,37 @@
-"""What is sent to a model."""
+"""What is sent to a model: the messages, the schema and the sampling settings."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NotRequired
 
-from prompt_better.spec import PromptConfig
+from typing_extensions import TypedDict
 
-ChatMessage = dict[str, str]
+from prompt_better.settings import Settings
+from prompt_better.spec import PromptConfig, PromptSpec
+
+
+class ToolCall(TypedDict):
+    id: str
+    type: Literal["function"]
+    function: dict[str, str]
+    """Its `name`, and its `arguments` as JSON text."""
+
+
+class ChatMessage(TypedDict):
+    """A message as OpenAI's API has it."""
+
+    role: str
+    content: str
+    tool_calls: NotRequired[list[ToolCall]]
+    tool_call_id: NotRequired[str]
+
+
+def turn(role: str, content: str) -> ChatMessage:
+    return {"role": role, "content": content}
+
+
 TOKENS_PER_TURN = 6
 
 
@@ -40,3 +63,18 @@ def estimate_tokens(text: str) -> int:
 
 def tokens_of(messages: Iterable[ChatMessage]) -> int:
     return sum(estimate_tokens(message["content"]) + TOKENS_PER_TURN for message in messages)
+
+
+DEFAULT_MAX_TOKENS = 500
+
+
+def with_sampling(spec: PromptSpec, config: Settings) -> tuple[PromptSpec, list[str]]:
+    """The spec with no gap in its `config`, and a note for the report if it was overridden."""
+    own, override = spec.config.temperature, config.student_temp_override
+    temperature = next(t for t in (override, own, config.student.temperature) if t is not None)
+    max_tokens = spec.config.max_tokens or config.student.max_tokens or DEFAULT_MAX_TOKENS
+    notes = []
+    if own is not None and temperature != own:
+        notes.append(f"A flag or variable overrode the temperature: {temperature}, not {own}.")
+    sampling = spec.config.replace(temperature=temperature, max_tokens=max_tokens)
+    return spec.replace(config=sampling), notes

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
-from prompt_better.author import BoardResult, GateResult, Movement, Proposal, Synthesis, Triage
-from prompt_better.author.trial import passes
-from prompt_better.evaluate import Evaluation
-from prompt_better.evaluate.verdicts import verdicts
-from prompt_better.render.guide import field_guide
+from prompt_better.author import BoardResult, Proposal, Synthesis, Triage
+from prompt_better.changes.gate import GateResult
+from prompt_better.figures import share
 from prompt_better.report.tests import as_text
+from prompt_better.runs.record import Comparison, Run
+from prompt_better.runs.testing import passes, verdicts
+from prompt_better.spec.reply_format import describe_fields
 from prompt_better.spec.values import to_json
 
 _DIFF_LINES, _EXAMPLES, _EXCERPT = 120, 3, 100
@@ -19,7 +20,7 @@ _DIFF_LINES, _EXAMPLES, _EXCERPT = 120, 3, 100
 def board_lines(result: BoardResult) -> Iterator[str]:
     wanted, total = result.requirements, len(result.tests)
     yield f"{wanted.name}, from {', '.join(field.name for field in wanted.inputs)}:"
-    yield field_guide(wanted.outputs).partition("\n")[2]
+    yield describe_fields(wanted.outputs).partition("\n")[2]
     yield f"\n{result.winner.instruction}\n"
     for draft in result.drafts:
         yield f"{draft.passed} of {total} tests pass: {draft.name}"
@@ -77,14 +78,15 @@ def _gate_lines(gate: GateResult) -> Iterator[str]:
         yield f"{labelled} of these {sum(s.cases for s in scores)} cases are model-labelled."
 
 
-def _test_lines(report: Evaluation) -> Iterator[str]:
-    yield f"Tests: {passes(report)} of {report.count} pass"
+def _test_lines(report: Run) -> Iterator[str]:
+    yield f"Tests: {passes(report)} of {len(report.rows)} pass"
     yield from (f"  FAIL {verdict.name}" for verdict in verdicts(report) if not verdict.is_ok)
     yield from report.notes
 
 
-def _moved(title: str, moved: Movement) -> str:
-    return f"{title}: {moved.before:.1%} before and {moved.after:.1%} after on {moved.cases} cases"
+def _moved(title: str, moved: Comparison) -> str:
+    before, after = share(moved.before), share(moved.after)
+    return f"{title}: {before} before and {after} after on {moved.cases} cases"
 
 
 def _left_out(reasons: Mapping[str, int]) -> Iterator[str]:

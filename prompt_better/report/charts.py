@@ -1,4 +1,4 @@
-"""The page's plots, matrices and diffs, as data that its template only has to place."""
+"""A run's tables, plots, matrices and diffs, as data that a front end only has to place."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from difflib import SequenceMatcher
 from operator import attrgetter
 from string import ascii_uppercase
 
-from prompt_better.evaluate.record import UNUSABLE, Share, average
-from prompt_better.report.run import Run, Side
+from prompt_better.figures import points, points_span, seconds, share, span
+from prompt_better.runs.record import UNUSABLE, Run, Share, Side, average
+from prompt_better.scoring.objective import CaseResult
 
 MAX_MATRIX_LABELS, MAX_CONFUSIONS = 12, 12
 HEAT_LEVELS = 4
@@ -23,7 +24,7 @@ _CONTEXT_LINES = 1
 
 @dataclass
 class Point:
-    """Places are shares of the plot's width and height."""
+    """A point of a plot. Its place is in shares of the plot's width and height."""
 
     label: str
     series: int
@@ -47,7 +48,7 @@ def short_names(sides: Sequence[Side]) -> list[str]:
 
 
 def cost_plots(sides: Sequence[Side]) -> list[Plot]:
-    """Fields right against cost: of each side or, where there is one, of quarters of its cases."""
+    """The score against cost: of each side or, where there is one, of quarters of its cases."""
     plots = []
     for title, name in (("Prompt tokens", "prompt_tokens"), ("Seconds a call", "seconds")):
         cost = attrgetter(name)
@@ -60,22 +61,20 @@ def cost_plots(sides: Sequence[Side]) -> list[Plot]:
 def _wholes(sides: Sequence[Side], cost: Callable[[object], float]) -> Iterator[Point]:
     for series, (side, name) in enumerate(zip(sides, short_names(sides), strict=True)):
         if side.is_scored:
-            report = side.evaluation
-            quality = Share(score=report.accuracy, interval=report.accuracy_interval)
-            yield Point(name, series, cost(side), quality, quality.score)
+            yield Point(name, series, cost(side), side.score, side.score.score)
 
 
 def _quarters(side: Side, cost: Callable[[object], float]) -> Iterator[Point]:
-    scored = sorted((r for r in side.evaluation.evaluations if r.accuracy is not None), key=cost)
+    scored = sorted((r for r in side.results if r.accuracy is not None), key=cost)
     if len(scored) >= _LEAST_CASES_TO_QUARTER and cost(scored[0]) < cost(scored[-1]):
         for number in range(4):
             part = scored[len(scored) * number // 4 : len(scored) * (number + 1) // 4]
-            quality = Share.of([result.accuracy or 0.0 for result in part])
+            quality = side.with_results(part).score
             yield Point("", 1, average(map(cost, part)), quality, quality.score)
 
 
-def _plot(title: str, points: list[Point], *, from_zero: bool) -> Plot:
-    costs = [point.x for point in points]
+def _plot(title: str, marks: list[Point], *, from_zero: bool) -> Plot:
+    costs = [point.x for point in marks]
     least = 0 if from_zero else min(costs)
     width = max(costs) - least or least
     unit = 10 ** math.floor(math.log10(width / _TICKS))
@@ -83,15 +82,15 @@ def _plot(title: str, points: list[Point], *, from_zero: bool) -> Plot:
     start = least // step * step
     steps = math.floor((max(costs) - start) / step) + 1
     placed: list[Point] = []
-    for point in sorted(points, key=attrgetter("label_y"), reverse=True):
+    for point in sorted(marks, key=attrgetter("label_y"), reverse=True):
         point.x = (point.x - start) / (steps * step)
         near = (p.label_y - _LABEL_HEIGHT for p in placed if abs(p.x - point.x) < _LABEL_REACH)
         point.label_y = min([point.label_y, *near])
         placed.append(point)
-    below_floor = min(0.0, *(point.label_y for point in points))
-    for point in points:
+    below_floor = min(0.0, *(point.label_y for point in marks))
+    for point in marks:
         point.label_y -= below_floor
-    return Plot(title, [(n / steps, f"{start + n * step:,g}") for n in range(steps + 1)], points)
+    return Plot(title, [(n / steps, f"{start + n * step:,g}") for n in range(steps + 1)], marks)
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Matrix:
-    """With too many labels for a grid, there are no columns and one row of common mistakes."""
+    """A confusion table. With too many labels for a grid, it is one row of common mistakes."""
 
     side: int
     columns: list[str]
@@ -115,8 +114,8 @@ class Matrix:
 def matrices(sides: Sequence[Side]) -> dict[str, list[Matrix]]:
     """For each enum or boolean output, one for each side, all with the same columns."""
     found = {}
-    for name in sides[0].evaluation.confusion:
-        tables = {n: t for n, s in enumerate(sides) if (t := s.evaluation.confusion.get(name))}
+    for name in sides[0].confusion:
+        tables = {n: t for n, s in enumerate(sides) if (t := s.confusion.get(name))}
         labels = {label for t in tables.values() for e, row in t.items() for label in (e, *row)}
         columns = sorted(labels, key=lambda label: (label == UNUSABLE, label))
         if tables:
@@ -147,9 +146,9 @@ class PromptView:
 def prompts(run: Run) -> list[PromptView]:
     """Each prompt that differs from the first, or else that one."""
     first = run.sides[0]
-    distinct = {side.evaluation.fingerprint: side for side in reversed(run.sides)}
-    del distinct[first.evaluation.fingerprint]
-    others = [side for side in run.sides if distinct.get(side.evaluation.fingerprint) is side]
+    distinct = {side.fingerprint: side for side in reversed(run.sides)}
+    del distinct[first.fingerprint]
+    others = [side for side in run.sides if distinct.get(side.fingerprint) is side]
     return [PromptView(side, _diff(first.outline, side.outline)) for side in others or [first]]
 
 
@@ -162,3 +161,25 @@ def _diff(old: list[str], new: list[str]) -> list[list[tuple[str, str]]]:
             lines += [("+", line) for line in new[new_start:new_end] if kind != "equal"]
         hunks.append(lines)
     return hunks
+
+
+def summary_table(run: Run) -> list[list[str]]:
+    """A header, and a row of text for each side. A column that no side fills is left out."""
+    rows = [_figures(side) for side in run.sides]
+    header = list(dict.fromkeys(title for row in reversed(rows) for title in row))
+    return [header, *([row.get(title, "") for title in header] for row in rows)]
+
+
+def _figures(side: Side) -> dict[str, str]:
+    score = f"{share(side.score.score)} ({span(side.score.interval)})"
+    row = {"": side.label, "Score": score if side.is_scored else "no score"}
+    if change := side.change:
+        row["Better"], row["Worse"] = f"{change.wins:,}", f"{change.losses:,}"
+        row["Change"] = f"{points(change.difference)} ({points_span(change.interval)})"
+    row["Tokens"], row["Time"] = f"{side.prompt_tokens:,.0f}", seconds(side.seconds)
+    return row | ({"Verdict": side.verdict} if side.verdict else {})
+
+
+def worst_field(result: CaseResult) -> str:
+    scores = result.field_scores
+    return min(scores, key=scores.__getitem__)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from prompt_better.review.cost import Estimate
     from prompt_better.review.lint import Linted
+    from prompt_better.runtime.attempts import Result
     from prompt_better.runtime.prices import Cost
-    from prompt_better.runtime.run import Result
     from prompt_better.settings import EndpointConfig
 
 

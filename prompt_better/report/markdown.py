@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from prompt_better.cases.identifiers import replace_identifiers
-from prompt_better.evaluate.record import EvaluationResult
-from prompt_better.figures import counted, share, span
-from prompt_better.report.inert import inert
-from prompt_better.report.run import LOSSES, Row, Run
-from prompt_better.report.standings import standings
+from prompt_better.cases.stand_ins import replace_identifiers
+from prompt_better.figures import counted, escape_controls, share, span
+from prompt_better.report.charts import summary_table, worst_field
+from prompt_better.runs.comparison import notes_of
+from prompt_better.runs.record import LOSSES, Row, Run
+from prompt_better.scoring.objective import CaseResult
 from prompt_better.spec.values import to_json
 
 CASES_SHOWN, LINES_SHOWN, MAX_QUOTED = 10, 20, 200
@@ -23,7 +23,7 @@ _WORD_JOINER = "&#8288;"
 
 def markdown_of(run: Run) -> str:
     summary = run.summary
-    header, *rows = standings(run)
+    header, *rows = summary_table(run)
     parts = [
         f"### {_code(summary.prompt_name)}: {summary.verdict or summary.kind}",
         _text(summary.headline),
@@ -31,7 +31,7 @@ def markdown_of(run: Run) -> str:
         _basis(run),
         "\n".join(f"- {_code(change)}" for change in run.changes[:LINES_SHOWN]),
         _text(shipment.describe()) if (shipment := run.sides[-1].shipment) else "",
-        "\n".join(f"> - {_text(note[:500])}" for note in run.notes[:LINES_SHOWN]),
+        "\n".join(f"> - {_text(note[:500])}" for note in notes_of(run)[:LINES_SHOWN]),
         _fields(run),
         *_mistakes(run),
     ]
@@ -39,23 +39,22 @@ def markdown_of(run: Run) -> str:
 
 
 def _basis(run: Run) -> str:
-    last = run.sides[-1].evaluation
     noun = "sealed case" if run.summary.kind == "optimize" else "case"
-    text = f"{counted(last.count, noun)} on {', '.join(map(_code, run.summary.models))}."
-    if last.model_labelled:
-        text += f" {last.model_labelled:,} of them are model-labelled."
+    text = f"{counted(len(run.rows), noun)} on {', '.join(map(_code, run.summary.models))}."
+    if run.model_labelled:
+        text += f" {run.model_labelled:,} of them are model-labelled."
     if run.sides[-1].change:
-        text += f" A change is in percentage points of {_text(run.measure)}."
-    if run.guess:
-        text += f" With no model, copying a similar case's answer gets {share(run.guess.score)}."
+        text += f" A change is in percentage points of {_text(run.objective.name)}."
+    if run.baseline:
+        text += f" With no model, copying a similar case's answer gets {share(run.baseline.score)}."
     return text
 
 
 def _fields(run: Run) -> str:
     sides = [side for side in run.sides if side.is_scored]
-    if not sides or len(names := sides[0].evaluation.fields) < 2:
+    if not sides or len(names := sides[0].fields) < 2:
         return ""
-    shares = {name: [side.evaluation.fields[name] for side in sides] for name in names}
+    shares = {name: [side.fields[name] for side in sides] for name in names}
     rows = (
         [_code(name), *(f"{share(each.score)} ({span(each.interval)})" for each in row)]
         for name, row in shares.items()
@@ -67,7 +66,7 @@ def _mistakes(run: Run) -> Iterator[str]:
     """What each later side lost or, where there is only one side, what it got wrong."""
     for number, side in list(enumerate(run.sides))[len(run.sides) > 1 :]:
         statuses = LOSSES if number else ("wrong", "unusable")
-        pairs = zip(run.rows, side.evaluation.evaluations, strict=True)
+        pairs = zip(run.rows, side.results, strict=True)
         found = [(row, result) for row, result in pairs if row.statuses[number] in statuses]
         shown = [
             _mistake(row, result)
@@ -83,13 +82,13 @@ def _mistakes(run: Run) -> Iterator[str]:
             yield f"{title}. They have no consent to ship, so only the full report shows them."
 
 
-def _mistake(row: Row, result: EvaluationResult) -> list[str]:
+def _mistake(row: Row, result: CaseResult) -> list[str]:
     # With the inputs, so that a part of an identifier is recognised in an answer.
-    parts = [row.inputs, result.example_id, result.reference_output, result.candidate_output]
+    parts = [row.inputs, result.case_id, result.expected, result.output]
     _, case_id, expected, given = replace_identifiers(parts)[0]
     if given is None:
         return [_code(case_id), "", "", result.outcome]
-    name = min(result.field_scores, key=result.field_scores.__getitem__)
+    name = worst_field(result)
     return [_code(case_id), _code(name), *(_code(to_json(o.get(name))) for o in (expected, given))]
 
 
@@ -105,7 +104,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]], rule: str = "--
 
 
 def _one_line(text: str) -> str:
-    return inert(" ".join(text.split()))
+    return escape_controls(" ".join(text.split()))
 
 
 def _code(text: str) -> str:

@@ -13,12 +13,12 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined, Template
 
 from prompt_better import figures
-from prompt_better.evaluate.stats import share_interval
+from prompt_better.figures import escape_controls
 from prompt_better.report import charts
-from prompt_better.report.archive import pack
-from prompt_better.report.inert import inert
-from prompt_better.report.pairing import most_telling
-from prompt_better.report.run import Run, tone_of
+from prompt_better.runs.archive import pack
+from prompt_better.runs.comparison import gravest, notes_of
+from prompt_better.runs.record import Run
+from prompt_better.scoring.stats import share_interval
 from prompt_better.spec.values import to_text
 
 MAX_PACKED_BYTES = 64 << 20
@@ -34,7 +34,7 @@ def page_of(run: Run, packed: bytes | None = None, history: str = "") -> str:
     """`packed` spares packing the run again. `history` is the address of a page that lists it."""
     packed = packed or pack(run)
     style, script = stylesheet() + _asset("report.css"), _asset("report.js")
-    guess = run.guess
+    guess = run.baseline
     return _template().render(
         run=run,
         history=history,
@@ -45,9 +45,10 @@ def page_of(run: Run, packed: bytes | None = None, history: str = "") -> str:
         cases=b64encode(packed).decode() if len(packed) <= MAX_PACKED_BYTES else None,
         guess_interval=guess and share_interval([guess.score] * guess.count),
         names=charts.short_names(run.sides),
-        telling=most_telling(run.sides[1:] or run.sides),
+        gravest=gravest(run.sides[1:] or run.sides),
         plots=charts.cost_plots(run.sides),
-        race=figures.ranked(run.race),
+        race=figures.ranked(run.search.race if run.search else []),
+        notes=notes_of(run) + run.duplicates,
         matrices=charts.matrices(run.sides),
         prompts=charts.prompts(run),
     )
@@ -70,8 +71,8 @@ def _template() -> Template:
         "seconds": figures.seconds,
         "count": "{:,.0f}".format,
         "along": "{:.2%}".format,
-        "tone": tone_of,
-        "text": lambda value: inert(to_text(value)),
+        "tone": figures.tone_of,
+        "text": lambda value: escape_controls(to_text(value)),
     }
     return environment.from_string(_asset("report.html"))
 

@@ -9,11 +9,11 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from prompt_better.cases import Case, GoldenFile, InputFile
-from prompt_better.evaluate.suite import SuiteFile
+from prompt_better.formats.prompt_toml import PromptToml
+from prompt_better.formats.prompt_yaml import PromptYaml
+from prompt_better.scoring.suite import SuiteFile
 from prompt_better.settings import SettingsFile
 from prompt_better.spec import PromptSpec
-from prompt_better.spec.formats.prompt_toml import PromptToml
-from prompt_better.spec.formats.prompt_yaml import PromptYaml
 
 _MODELS: dict[str, type[BaseModel]] = {
     "prompt": PromptSpec,

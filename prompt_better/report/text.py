@@ -1,24 +1,26 @@
-"""Building blocks in which users' text stays text."""
+"""Building blocks for the terminal, in which users' text stays text."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import box
+from rich.console import Group
+from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from prompt_better.models import Usage
-from prompt_better.report.inert import inert
+from prompt_better.figures import escape_controls, ranked
+from prompt_better.progress import RaceRow
+
+if TYPE_CHECKING:
+    from prompt_better.models import Usage
+    from prompt_better.models.doctor import Diagnosis
 
 
 def line(text: str, style: str = "") -> Text:
-    return Text(inert(text), style=style)
-
-
-def page_line(page: Path) -> Text:
-    return line(f"Every case: {page}", "dim")
+    return Text(escape_controls(text), style=style)
 
 
 def table(
@@ -43,3 +45,47 @@ def usage_lines(usage: Mapping[str, Usage]) -> list[Text]:
         )
         for role, used in usage.items()
     ]
+
+
+CANDIDATES_SHOWN = 14
+_STATE_STYLES = {"racing": "", "dropped": "dim", "winner": "bold green"}
+
+
+def show_progress(
+    label: str, done: int, total: int | None, seconds: float, race_rows: Sequence[RaceRow]
+) -> Group:
+    status = Table.grid(padding=(0, 1))
+    count = f"{done}/{total}" if total else str(done or "")
+    clock = line(f"{seconds // 60:.0f}:{int(seconds % 60):02}", "dim")
+    status.add_row(clock, ProgressBar(total, done, width=20), line(count), line(label))
+    return Group(show_race(race_rows), "", status) if race_rows else Group(status)
+
+
+def show_race(race_rows: Sequence[RaceRow]) -> Table:
+    rows = (
+        [
+            line(cell, _STATE_STYLES[s.state])
+            for cell in (
+                s.name,
+                s.state,
+                str(s.cases),
+                "" if s.score is None else f"{s.score:.0%}",
+                str(s.prompt_tokens or ""),
+            )
+        ]
+        for s in ranked(race_rows)[:CANDIDATES_SHOWN]
+    )
+    return table(("Candidate", "", "Cases", "Race score", "Tokens"), rows, text_columns=2)
+
+
+_STYLES = {"ok": "green", "problem": "bold red", "unknown": "yellow"}
+
+
+def show_diagnosis(diagnosis: Diagnosis) -> Group:
+    rows = Table.grid(padding=(0, 2))
+    for finding in diagnosis.findings:
+        detail = f"{finding.detail}\n{finding.fix}" if finding.fix else finding.detail
+        rows.add_row(
+            line(finding.status, _STYLES[finding.status]), line(finding.check), line(detail)
+        )
+    return Group(line(f"{diagnosis.role.capitalize()}: {diagnosis.address}", "bold"), rows, "")

@@ -1,4 +1,4 @@
-"""`cost`."""
+"""Estimating a prompt's tokens and price before it is run."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from pydantic import BaseModel
 from prompt_better.render.request import tokens_of
 from prompt_better.runtime.once import Call
 from prompt_better.runtime.prices import cost_of
-from prompt_better.spec.samples import sample_inputs
+from prompt_better.spec.fields import sample_values
 
 USUAL_MODEL = "gpt-4o-mini"
 
 
 class Estimate(BaseModel):
-    """For one call, in US dollars. The costs are null where the price is not known."""
+    """The tokens and US dollars of one call. The costs are null where the price is not known."""
 
     prompt: str
     model: str
@@ -28,7 +28,7 @@ class Estimate(BaseModel):
 
 def estimate_cost(call: Call, model: str | None, output_tokens: int | None) -> Estimate:
     spec, student = call.prompt.spec, call.prompt.settings.student
-    needed = sample_inputs(spec, optional=not spec.instructions.context)
+    needed = sample_values(spec.inputs, optional=not spec.instructions.context)
     defaulted = {field.name for field in spec.inputs if field.default is not None}
     stand_ins = sorted(needed.keys() - call.inputs.keys() - defaulted)
     call.inputs |= {name: needed[name] for name in stand_ins}

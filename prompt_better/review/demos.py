@@ -5,14 +5,10 @@ from __future__ import annotations
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from prompt_better.cases.consent import FAULTS, Consent, ReviewedDemo, Shipment
-from prompt_better.errors import InputError
-from prompt_better.settings import OptimizationConfig
-from prompt_better.spec import PromptSpec, save_spec
-from prompt_better.spec.snapshot import Snapshot
-from prompt_better.writing import write_lock
+from prompt_better.settings import Settings
+from prompt_better.spec import PromptSpec
 
 _NAMED = 3
 
@@ -24,9 +20,7 @@ class DemoReview:
     demos: list[ReviewedDemo]
 
     @classmethod
-    def of(
-        cls, spec: PromptSpec, specs: Mapping[str, PromptSpec], config: OptimizationConfig
-    ) -> DemoReview:
+    def of(cls, spec: PromptSpec, specs: Mapping[str, PromptSpec], config: Settings) -> DemoReview:
         consent = Consent.for_demos(spec, specs, config)
         return cls(spec, consent, consent.review(spec))
 
@@ -50,16 +44,6 @@ class DemoReview:
     def warning(self) -> str | None:
         stale = [each for each in self.demos if each.fault == "stale"]
         return f"{len(stale)} of its demos are stale. {self._described(stale)}" if stale else None
-
-    def prune(self) -> Path | None:
-        """Take the demos with a fault out of the prompt's file. Gives the backup, if any were."""
-        pruned, path = self.consent.pruned(self.spec), self.spec.source_path
-        if pruned is self.spec or path is None:
-            return None
-        with write_lock():
-            if Snapshot.take(path).text != self.spec.source_text:
-                raise InputError(f"{path} has changed since it was read. Nothing was written.")
-            return save_spec(pruned, path, backup=True)
 
     def _described(self, demos: list[ReviewedDemo]) -> str:
         reasons = (f"{each.name}: {FAULTS[each.fault]}." for each in demos[:_NAMED] if each.fault)

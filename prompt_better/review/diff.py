@@ -1,4 +1,4 @@
-"""`diff`."""
+"""Describing how two prompts differ."""
 
 from __future__ import annotations
 
@@ -24,17 +24,15 @@ def differences(old: PromptSpec, new: PromptSpec, context: int = 3) -> list[str]
     ]
 
 
-def outline(spec: PromptSpec) -> list[str]:
-    dialogue = spec.dialogue
-    sections = list(dialogue.turns) if dialogue else [("prompt", spec.instructions.prompt)]
-    sections += sorted(dialogue.dialect.dependencies.items()) if dialogue else []
+def outline(spec: PromptSpec, *, with_demos: bool = True) -> list[str]:
+    """All that shapes the request, as lines for a diff."""
+    template = spec.template
+    sections = [*template.turns, *sorted(template.includes.items())]
     declared = {field.name: field.json_schema() for field in spec.inputs}
     defaults = {field.name: field.default for field in spec.inputs if field.default is not None}
-    demos = spec.demos.all
+    demos = spec.demos.all if with_demos else []
     parts = {
-        "inputs": dialogue.dialect.schema.root
-        if dialogue and dialogue.dialect.schema
-        else declared,
+        "inputs": template.input_schema.root if template.input_schema else declared,
         "defaults": defaults,
         "output": spec.response_schema(),
         "quoted": [field.name for field in spec.outputs if field.quoted],
@@ -49,3 +47,30 @@ def outline(spec: PromptSpec) -> list[str]:
         ("demo", to_json(demo.model_dump(mode="json", exclude_defaults=True))) for demo in demos
     ]
     return [line for name, text in sections for line in (f"[{name}]", *text.split("\n"))]
+
+
+def describe_changes(original: PromptSpec, winner: PromptSpec) -> list[str]:
+    """What differs between the original and the winner, in words."""
+    changes = []
+    if winner.instructions.prompt != original.instructions.prompt:
+        changes.append(f"Instructions: {winner.template.fixed}")
+    if winner.demos != original.demos:
+        demos = winner.demos
+        parts = [f"{len(demos.fixed)} fixed"] if demos.fixed else []
+        parts += [f"the {demos.nearest} nearest of {len(demos.pool)}"] if demos.pool else []
+        changes.append(f"Demos: {' and '.join(parts) or 'none'}")
+    if winner.layout != original.layout:
+        described = "described" if winner.layout.describe_fields else "not described"
+        changes.append(f"Layout: instructions as {winner.layout.instructions}, fields {described}")
+    before = {field.name: field for field in original.outputs}
+    for field in winner.outputs:
+        if (old := before.get(field.name)) is None:
+            changes.append(f"{field.name}: a new output, which is not scored")
+            continue
+        if field.desc != old.desc:
+            changes.append(f"{field.name}: {field.desc}")
+        if field.enum != old.enum:
+            changes.append(f"{field.name}: now an enum of {', '.join(map(str, field.enum or []))}")
+        if field.quoted != old.quoted:
+            changes.append(f"{field.name}: a value that is not in the input is dropped")
+    return changes

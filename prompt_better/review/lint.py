@@ -1,4 +1,4 @@
-"""`lint`."""
+"""Finding likely mistakes in a valid prompt."""
 
 from __future__ import annotations
 
@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from prompt_better.errors import InputError
+from prompt_better.formats.discovery import WithOthers, load_each
 from prompt_better.render import Renderer, estimate_tokens
-from prompt_better.render.request import tokens_of
-from prompt_better.render.sampling import DEFAULT_MAX_TOKENS
+from prompt_better.render.request import DEFAULT_MAX_TOKENS, tokens_of
 from prompt_better.review.demos import DemoReview
-from prompt_better.settings import Endpoint, OptimizationConfig
+from prompt_better.settings import Endpoint, Settings
 from prompt_better.spec import PromptFieldSpec, PromptSpec
-from prompt_better.spec.discovery import WithOthers, load_each
 from prompt_better.spec.labels import announced_options
 
 Severity = Literal["error", "warning", "info"]
@@ -68,7 +67,7 @@ class Linted:
         return any(finding.severity in failing for finding in self.findings)
 
 
-def lint_files(target: Path, config: OptimizationConfig) -> list[Linted]:
+def lint_files(target: Path, config: Settings) -> list[Linted]:
     return [
         Linted(path, loaded, lint_spec(loaded, config))
         if isinstance(loaded, PromptSpec)
@@ -81,7 +80,7 @@ def _failure(path: Path, error: InputError) -> Finding:
     return Finding(getattr(error, "rule", "PB001"), str(error).removeprefix(f"{path}: "))
 
 
-def lint_spec(spec: PromptSpec, config: OptimizationConfig) -> list[Finding]:
+def lint_spec(spec: PromptSpec, config: Settings) -> list[Finding]:
     return [
         *_variables(spec),
         *_wording(spec),
@@ -91,7 +90,7 @@ def lint_spec(spec: PromptSpec, config: OptimizationConfig) -> list[Finding]:
     ]
 
 
-def _demos(spec: PromptSpec, config: OptimizationConfig) -> Iterator[Finding]:
+def _demos(spec: PromptSpec, config: Settings) -> Iterator[Finding]:
     if not spec.demos.all:
         return
     try:
@@ -111,13 +110,13 @@ def _variables(spec: PromptSpec) -> Iterator[Finding]:
         return
     for name in spec.undeclared:
         yield Finding("PK001", f'"{name}" is used but not declared. Declare it.', name)
-    for name in declared if spec.dialogue else ():  # prompt.json appends what it does not mention.
+    for name in () if spec.template.appends_unused_inputs else declared:
         if name not in used:
             yield Finding("PK002", f'"{name}" is declared but not used. Use or remove it.', name)
 
 
 def _wording(spec: PromptSpec) -> Iterator[Finding]:
-    if (dialogue := spec.dialogue) is None:
+    if not (dialogue := spec.template).has_roles:
         if not spec.instructions.prompt.strip():
             yield Finding("PK009", "instructions.prompt is blank. Say what the model should do.")
         return
@@ -147,14 +146,14 @@ def _labels(fields: list[PromptFieldSpec]) -> Iterator[Finding]:
 
 def _window(spec: PromptSpec, student: Endpoint) -> Iterator[Finding]:
     """With empty inputs and the shortest demos, so that no call at all could fit."""
-    is_on_device = spec.format == "json" or student.is_embedded or student.is_apple
+    is_on_device = spec.template.is_for_device or student.is_embedded or student.is_apple
     if not is_on_device and "context_size" not in student.model_fields_set:
         return  # A hosted model's window is not known.
     reply = spec.config.max_tokens or student.max_tokens or DEFAULT_MAX_TOKENS
     texts = [spec.instructions.prompt]
     if spec.layout.describe_fields:
         texts += [field.desc for field in spec.outputs]
-    texts += spec.dialogue.dialect.dependencies.values() if spec.dialogue else ()
+    texts += spec.template.includes.values()
     tokens = sum(map(estimate_tokens, texts))
     if spec.demos.fixed or spec.demos.pool:
         with suppress(InputError):

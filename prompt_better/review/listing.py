@@ -1,4 +1,4 @@
-"""`list` and `info`."""
+"""Summaries of a folder's prompts."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from prompt_better.errors import InputError
+from prompt_better.formats.catalog import Catalog
+from prompt_better.formats.discovery import file_kind
 from prompt_better.spec import PromptSpec
-from prompt_better.spec.catalog import Catalog
 
 
 def listing(folder: Path, tag: str | None = None) -> tuple[list[dict[str, Any]], list[str]]:
@@ -31,7 +32,7 @@ def details(spec: PromptSpec, *, full: bool) -> dict[str, Any]:
         "required_inputs": [f.name for f in spec.inputs if not f.optional and f.default is None],
         "optional_inputs": [f.name for f in spec.inputs if f.optional or f.default is not None],
         "outputs": [field.name for field in spec.outputs],
-        "includes": sorted(spec.dialogue.dialect.dependencies) if spec.dialogue else [],
+        "includes": sorted(spec.template.includes),
         "demos": len(spec.demos.fixed) + len(spec.demos.pool),
     }
     return found | ({"template": spec.instructions.prompt} if full else {})
@@ -41,7 +42,7 @@ def _summary(spec: PromptSpec) -> dict[str, Any]:
     return {
         "name": spec.name,
         "version": spec.metadata.version,
-        "format": spec.format,
+        "format": file_kind(spec),
         "description": spec.description,
         "tags": spec.tags,
         "file": str(spec.source_path),

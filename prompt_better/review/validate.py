@@ -1,13 +1,16 @@
-"""`validate`: all that can be known to be wrong without a model."""
+"""Finding all that can be known to be wrong without a model, once or on each change."""
 
 from __future__ import annotations
 
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
-from prompt_better.errors import InputError, placed
+from prompt_better.errors import InputError, error_context
+from prompt_better.files import file_signature
+from prompt_better.formats.discovery import load_each
+from prompt_better.formats.paths import suites_of
 from prompt_better.spec import PromptSpec
-from prompt_better.spec.discovery import load_each
-from prompt_better.spec.paths import suites_of
 
 
 def check_prompts(target: Path, prompts_dir: Path | None = None) -> dict[Path, str | None]:
@@ -25,24 +28,30 @@ def check_prompts(target: Path, prompts_dir: Path | None = None) -> dict[Path, s
 
 
 def check_spec(spec: PromptSpec, path: Path) -> None:
-    if (authored := spec.as_authored) and spec.format == "yaml":
-        with placed(path):
-            if names := spec.undeclared:
-                raise InputError(f'"{names[0]}" is used but not declared. Add it to input_schema.')
-            schemas = authored.dialogue.dialect.schema, authored.contract.schema
-            for schema in filter(None, schemas):
-                schema.check()
+    with error_context(path):
+        spec.template.check(spec)
     if suites_of(path):
         _check_suites(spec, path)
 
 
 def _check_suites(spec: PromptSpec, path: Path) -> None:
-    from prompt_better.evaluate.suite import tests_of
     from prompt_better.render import Renderer
+    from prompt_better.scoring.suite import tests_of
 
     tests = [test for test in tests_of(spec) if not test.skip]
-    with placed(path):
+    with error_context(path):
         renderer = Renderer(spec)
         for test in tests:
-            with placed(f'the test "{test.name}"'):
+            with error_context(f'the test "{test.name}"'):
                 renderer.render(test.inputs)
+
+
+def changes(folder: Path, seconds: float) -> Iterator[None]:
+    """Yields at once, and then whenever a file below the folder is added, edited or removed."""
+    seen = None
+    while True:
+        current = {path: file_signature(path) for path in folder.rglob("*") if path.is_file()}
+        if current != seen:
+            seen = current
+            yield
+        time.sleep(seconds)

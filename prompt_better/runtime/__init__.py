@@ -1,6 +1,13 @@
-"""Running a prompt: render, ask, and read the answer."""
+"""Running a prompt: programs, reading a reply, our own prompts, and hooks."""
 
-from prompt_better.runtime.answer import Answer, Outcome, ask, read_answer
-from prompt_better.runtime.own_prompts import own_prompt, teacher_sampling
+from prompt_better.runtime.program import (
+    Answer,
+    Outcome,
+    Program,
+    PromptProgram,
+    Trace,
+    ask,
+    read_answer,
+)
 
-__all__ = ["Answer", "Outcome", "ask", "own_prompt", "read_answer", "teacher_sampling"]
+__all__ = ["Answer", "Outcome", "Program", "PromptProgram", "Trace", "ask", "read_answer"]

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from prompt_better.errors import ModelError
-from prompt_better.models import Reply
-from prompt_better.render import Request
+from prompt_better.models import Reply, Usage
+from prompt_better.render import Request, estimate_tokens
 from prompt_better.render.request import ChatMessage
-from prompt_better.spec import PromptConfig
+from prompt_better.settings import EndpointConfig
 from prompt_better.spec.values import as_data, to_text
 
 
@@ -66,13 +67,23 @@ class ScriptedModel:
         return reply(prepared) if callable(reply) else reply
 
 
-def send_to(executor: Executor, name: str, body: dict[str, Any]) -> Reply:
-    """An executor where a client expects a model."""
-    schema = body.get("response_format", {}).get("json_schema")
-    sampling = {key: body.get(key) for key in ("temperature", "top_p", "top_k", "max_tokens")}
-    config = PromptConfig.model_validate(sampling | {"stop_sequences": body.get("stop")})
-    request = Request(body["messages"], schema, config)
-    return as_reply(executor(PreparedPrompt(name, "", body.get("model", ""), request)))
+class ExecutorModel:
+    """An executor, where a model is expected."""
+
+    role, threads, devices = "student", 1, 1
+
+    def __init__(self, executor: Executor, name: str, endpoint: EndpointConfig) -> None:
+        self._executor, self._name, self.endpoint, self.usage = executor, name, endpoint, Usage()
+
+    def complete(self, request: Request, sample: int = 0) -> Reply:
+        started = time.monotonic()
+        reply = as_reply(
+            self._executor(PreparedPrompt(self._name, "", self.endpoint.model, request))
+        )
+        tokens = reply.completion_tokens or estimate_tokens(reply.text)
+        return reply.model_copy(
+            update={"latency": time.monotonic() - started, "completion_tokens": tokens}
+        )
 
 
 def as_reply(result: Any) -> Reply:

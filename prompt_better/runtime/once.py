@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from prompt_better.cases.case import InputFile, resolve_history
-from prompt_better.errors import InputError, placed
+from prompt_better.errors import InputError, error_context
 from prompt_better.files import did_you_mean, parse_json, read_json, read_text, validated
+from prompt_better.formats import select_prompt
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import Request, with_sampling
+from prompt_better.runtime.attempts import Result, Stream
 from prompt_better.runtime.prompt import RETRIES, Prompt
 from prompt_better.runtime.providers import with_own_model
-from prompt_better.runtime.run import Result
-from prompt_better.runtime.stream import Stream
-from prompt_better.settings import OptimizationConfig
-from prompt_better.spec.discovery import select_prompt
+from prompt_better.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -35,10 +34,10 @@ def read_values(file: Path | None, inline: str | None) -> dict[str, Any]:
     if file and file.suffix == ".json":
         sources = {str(file): read_json(file)} | sources
     elif file:
-        from prompt_better.spec.formats.yaml_text import parse_yaml
+        from prompt_better.formats.yaml_text import parse_yaml
 
         text = read_text(file)
-        with placed(file):
+        with error_context(file):
             sources = {str(file): parse_yaml(text)} | sources
     for place, values in sources.items():
         if not isinstance(values, dict):
@@ -49,7 +48,7 @@ def read_values(file: Path | None, inline: str | None) -> dict[str, Any]:
 class Call:
     def __init__(
         self,
-        config: OptimizationConfig,
+        config: Settings,
         given: Given,
         progress: Progress = SILENT,
         max_tokens: int = 0,
@@ -67,13 +66,17 @@ class Call:
             )
             if given.ask and is_needed and wanted.name not in checked.inputs | texts:
                 texts[wanted.name] = given.ask(wanted.name)
-        typed = {name: spec.input_from_text(name, text) for name, text in texts.items()}
+        typed = {name: spec.template.from_text(name, text) for name, text in texts.items()}
         self.inputs, self._history = checked.inputs | typed, resolve_history(checked.history, specs)
         self.prompt = Prompt(
             spec, settings=config, progress=progress, max_tokens=max_tokens, retries=retries
         )
         names = [field.name for field in spec.inputs]
-        for name in sorted(self.inputs.keys() - set(names)) if spec.format != "toml" else ():
+        for name in (
+            sorted(self.inputs.keys() - set(names))
+            if not spec.template.refuses_unknown_inputs
+            else ()
+        ):
             notes.append(f'"{name}" is not an input, so it is left out.{did_you_mean(name, names)}')
         for note in notes:
             progress.note(note)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
+from prompt_better.formats import load_spec
 from prompt_better.settings import EndpointConfig
-from prompt_better.spec import PromptConfig, PromptSpec, load_spec
+from prompt_better.spec import PromptConfig, PromptSpec
 
 TEACHER_MAX_TOKENS = 1024
 # llama.cpp ignores bounds on a number, and a small teacher talks until it is cut off.
@@ -21,21 +22,14 @@ _Reason = Annotated[str, Field(json_schema_extra={"maxLength": LONGEST_REASON})]
 _Score = Annotated[float, Field(ge=0, le=1, json_schema_extra={"enum": [*GRADES]})]
 
 
-class Grade(BaseModel):
-    rationale: _Reason | None = Field(
-        None, description="One short sentence: what matches and what does not."
-    )
-    score: _Score = Field(
-        description="1 if the candidate is right, 0.5 if it is partly right, 0 if it is wrong."
-    )
-
-
 class Revision(BaseModel):
     instruction: str = Field(description="A better prompt, in at most two sentences.")
     field_hint: str = Field(description="One sentence that says how to get this field right.")
 
 
-class Verdict(BaseModel):
+class Grade(BaseModel):
+    model_config = ConfigDict(title="Verdict")  # Recorded requests hold this title.
+
     rationale: _Reason = Field(
         description="One short sentence: what meets the expectation and what does not."
     )

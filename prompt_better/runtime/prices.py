@@ -12,7 +12,7 @@ _PER_MILLION = 1_000_000
 
 
 class Cost(NamedTuple):
-    """In US dollars."""
+    """The price of a call, in US dollars."""
 
     input: float
     output: float

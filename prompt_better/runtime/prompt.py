@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Unpack
 
 from pydantic import BaseModel, ValidationError
 
-from prompt_better.errors import InputError, OutputError
+from prompt_better.errors import InputError, OutputError, error_context
 from prompt_better.files import explain, validated
 from prompt_better.models import Client, Reply
-from prompt_better.progress import SILENT, Progress
-from prompt_better.render import Renderer, Request, with_sampling
+from prompt_better.models.session import app_session
+from prompt_better.progress import Progress
+from prompt_better.render import with_sampling
 from prompt_better.render.request import ChatMessage
-from prompt_better.runtime.answer import Answer, read_answer
-from prompt_better.runtime.connections import ModelOptions, settings_for, shared_client
+from prompt_better.runtime.attempts import Attempts, Result, Stream
 from prompt_better.runtime.events import Hook
 from prompt_better.runtime.executors import Executor, PreparedPrompt, as_reply
-from prompt_better.runtime.run import Result, Run
-from prompt_better.runtime.stream import Stream
-from prompt_better.settings import OptimizationConfig
+from prompt_better.runtime.program import Answer, PromptProgram, read_answer
+from prompt_better.runtime.providers import ModelOptions, settings_for
+from prompt_better.settings import Settings
 from prompt_better.spec import Message, PromptConfig, PromptSpec
 from prompt_better.spec.values import as_data
 
@@ -40,13 +40,13 @@ class PromptOptions(ModelOptions, total=False):
     max_tokens: int
     output_model: type[BaseModel]
     """A class that the output has to fit as well, and that is then returned."""
-    settings: OptimizationConfig
+    settings: Settings
     """In place of the variables and `prompt-better.json`."""
     progress: Progress
 
 
 class Prompt:
-    """Safe to share between threads. Settings are read when they are first needed."""
+    """A prompt that an app can run, from any thread. Settings are read when first needed."""
 
     def __init__(self, spec: PromptSpec, **options: Unpack[PromptOptions]) -> None:
         if unknown := options.keys() - PromptOptions.__optional_keys__:
@@ -83,20 +83,16 @@ class Prompt:
 
     def render_messages(self, values: Values = None, history: History = ()) -> list[ChatMessage]:
         try:
-            return self._renderer.messages(values or {}, _turns(history) if history else ())
+            return self._program.renderer.messages(values or {}, _turns(history) if history else ())
         except InputError as error:
             raise InputError(f"{self.spec.source_path or self.name}: {error}") from error
 
     def prepare(self, values: Values = None, history: History = ()) -> PreparedPrompt:
-        request = Request(
-            self.render_messages(values, history), self._renderer.schema, self._sampling
-        )
-        student = self.settings.student
-        return PreparedPrompt(self.spec.name, student.provider, student.model, request)
+        return self._begin(values or {}, history)[0]
 
     def validate_output(self, reply: Any) -> Any:
         """The typed value of a reply that you fetched yourself."""
-        answer = self._read(as_reply(reply), None, ())
+        answer = self._as_wanted(read_answer(self._asked, as_reply(reply)))
         if answer.outcome != "answered":
             raise OutputError(f"{self.name}: {answer.problem}", answer.reply.text)
         return answer.value
@@ -142,20 +138,18 @@ class Prompt:
         return Stream(self._pieces(self._start(values, history)))
 
     @cached_property
-    def settings(self) -> OptimizationConfig:
+    def settings(self) -> Settings:
         return self._options.get("settings") or settings_for([self.spec], self._options)
 
     @cached_property
-    def _renderer(self) -> Renderer:
-        return Renderer(self._asked)
+    def _program(self) -> PromptProgram:
+        return PromptProgram(self._asked)
 
     @cached_property
     def _asked(self) -> PromptSpec:
         """A prompt that declares no output takes that of `output_model`."""
-        model, contract = self._options.get("output_model"), self.spec.contract
-        return (
-            self.spec.with_class(model) if model and contract and self.spec.is_bare else self.spec
-        )
+        model = self._options.get("output_model")
+        return self.spec.with_class(model) if model and self.spec.is_bare else self.spec
 
     @cached_property
     def _sampling(self) -> PromptConfig:
@@ -167,26 +161,28 @@ class Prompt:
             else sampling
         )
 
-    def _start(self, values: Values, history: History) -> Run:
-        turns, given, options = _turns(history), values or {}, self._options
-        return Run(
-            self.prepare(given, turns),
-            lambda reply: self._read(reply, given, turns),
-            options.get("retries", RETRIES),
-            options.get("hooks", ()),
-            self.version,
-            given,
-        )
+    def _begin(
+        self, values: Mapping[str, Any], history: History
+    ) -> tuple[PreparedPrompt, Callable[[Reply], Answer]]:
+        with error_context(self.spec.source_path or self.name):
+            request, read = self._program.start(values, _turns(history))
+        student, request = self.settings.student, replace(request, sampling=self._sampling)
+        prepared = PreparedPrompt(self.name, student.provider, student.model, request)
+        return prepared, lambda reply: self._as_wanted(read(reply))
 
-    def _read(self, reply: Reply, values: Values, history: Sequence[Message]) -> Answer:
-        answer = read_answer(self._asked, reply, values, history)
+    def _start(self, values: Values, history: History) -> Attempts:
+        given, options = values or {}, self._options
+        retries, hooks = options.get("retries", RETRIES), options.get("hooks", ())
+        return Attempts(*self._begin(given, history), retries, hooks, self.version, given)
+
+    def _as_wanted(self, answer: Answer) -> Answer:
         model = self._options.get("output_model")
         if model is None or answer.outcome != "answered" or isinstance(answer.value, model):
             return answer
         try:
             return replace(answer, value=model.model_validate(as_data(answer.value)))
         except ValidationError as error:
-            return Answer("invalid", reply, problem=explain(error))
+            return Answer("invalid", answer.reply, problem=explain(error))
 
     def _ask(self, prepared: PreparedPrompt, executor: Executor | None = None) -> Reply:
         reply = (executor or self.executor or self._send)(prepared)
@@ -199,11 +195,9 @@ class Prompt:
         return self._client().complete(prepared.request)
 
     def _client(self) -> Client:
-        return shared_client(
-            self.settings.student, "student", self._options.get("progress", SILENT)
-        )
+        return app_session().client(self.settings.student, progress=self._options.get("progress"))
 
-    def _pieces(self, run: Run) -> Generator[str, None, Result]:
+    def _pieces(self, run: Attempts) -> Generator[str, None, Result]:
         """Only the first attempt is streamed, since what was shown cannot be taken back."""
         with run:
             if self.executor:

@@ -1,14 +1,15 @@
-"""Hosted endpoints that a user can name in a word: in a `*.prompt.toml`, or with `--engine`."""
+"""Which model a prompt runs on, where an option, an engine or the prompt itself names one."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypedDict
 
 from prompt_better.errors import InputError
 from prompt_better.files import did_you_mean, validated
-from prompt_better.settings import EndpointConfig, OptimizationConfig
+from prompt_better.settings import EndpointConfig, Settings, load_settings
 from prompt_better.spec import PromptSpec
 
 OPENROUTER = "openrouter"
@@ -26,9 +27,7 @@ _DEFAULT_MODELS = {"openai": "gpt-4o-mini", OPENROUTER: "google/gemini-2.5-flash
 _HEADERS = {"HTTP-Referer": "OPENROUTER_HTTP_REFERER", "X-Title": "OPENROUTER_APP_TITLE"}
 
 
-def with_engine(
-    config: OptimizationConfig, engine: str, model: str | None, key: str | None
-) -> OptimizationConfig:
+def with_engine(config: Settings, engine: str, model: str | None, key: str | None) -> Settings:
     """The student at that provider. The model and key of another endpoint are left behind."""
     if engine not in _URLS:
         raise InputError(
@@ -38,11 +37,11 @@ def with_engine(
     return config.model_copy(update={"student": student})
 
 
-def with_own_model(config: OptimizationConfig, specs: Sequence[PromptSpec]) -> OptimizationConfig:
+def with_own_model(config: Settings, specs: Sequence[PromptSpec]) -> Settings:
     """Where the settings name no model, the one on OpenRouter that the prompts name."""
     if config.student.is_configured or config.student.base_url:
         return config
-    named = {own_model(spec) for spec in specs}
+    named = {spec.as_read.hosted_model for spec in specs}
     if not named or None in named:
         return config
     if len(named) > 1 and not config.student.model:
@@ -51,13 +50,7 @@ def with_own_model(config: OptimizationConfig, specs: Sequence[PromptSpec]) -> O
     return config.model_copy(update={"student": student})
 
 
-def own_model(spec: PromptSpec) -> str | None:
-    about = spec.metadata.model_extra or {}
-    is_hosted = spec.format == "toml" and about["provider"].lower() == OPENROUTER
-    return about["model"] if is_hosted else None
-
-
-def judge_of(config: OptimizationConfig, model: str | None = None) -> EndpointConfig:
+def judge_of(config: Settings, model: str | None = None) -> EndpointConfig:
     """The teacher, or else `model` where the student is, or else the student itself."""
     endpoint = config.teacher or config.student
     if config.teacher is None and endpoint.provider == OPENROUTER:
@@ -93,3 +86,36 @@ def _variables(provider: str) -> Mapping[str, str]:
     from dotenv import dotenv_values
 
     return {name: value or "" for name, value in dotenv_values(".env").items()} | dict(os.environ)
+
+
+class ModelOptions(TypedDict, total=False):
+    """Keywords that choose a model. Each beats the variables and the settings file."""
+
+    model: str
+    base_url: str
+    api_key: str
+    engine: str
+    temperature: float
+
+
+def settings_for(specs: Sequence[PromptSpec], options: ModelOptions) -> Settings:
+    path = specs[0].source_path if specs else None
+    config = load_settings(
+        Path("prompts"),
+        str(path) if path else None,
+        student_model=options.get("model"),
+        student_base_url=options.get("base_url"),
+        student_api_key=options.get("api_key"),
+        student_temperature=options.get("temperature"),
+    )
+    if engine := options.get("engine"):
+        return with_engine(config, engine, options.get("model"), options.get("api_key"))
+    return with_own_model(config, specs)
+
+
+def with_models(config: Settings, spec: PromptSpec, model: str | None = None) -> Settings:
+    """A prompt that names a hosted model needs no settings, and `model` replaces the teacher."""
+    config = with_own_model(config, [spec])
+    if not (model or config.student.provider):
+        return config
+    return config.model_copy(update={"teacher": judge_of(config, model)})

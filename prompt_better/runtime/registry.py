@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Unpack
+from typing import Literal, Unpack
 
 from prompt_better.errors import PromptNotFoundError
+from prompt_better.formats import load_spec, loads_spec, save_spec
+from prompt_better.formats.catalog import Catalog
+from prompt_better.formats.paths import PROMPT_JSON, SUFFIXES
 from prompt_better.runtime.prompt import Prompt, PromptOptions
-from prompt_better.spec import PromptSpec, load_spec, save_spec
-from prompt_better.spec.catalog import Catalog
-from prompt_better.spec.formats import loads_spec
-from prompt_better.spec.paths import PROMPT_JSON, SUFFIXES, Format, format_of
+from prompt_better.spec import PromptSpec
 
 
 def load_prompt(
@@ -27,7 +27,7 @@ def load_prompt(
 
 def loads_prompt(
     text: str,
-    format: Format = "yaml",
+    format: Literal["json", "toml", "yaml"] = "yaml",
     root: Path | str | None = None,
     **options: Unpack[PromptOptions],
 ) -> Prompt:
@@ -37,11 +37,9 @@ def loads_prompt(
 def save_prompt(prompt: Prompt | PromptSpec, path: Path | str) -> list[str]:
     """The path's suffix chooses the format. Returns what that format cannot hold."""
     spec, target = prompt.spec if isinstance(prompt, Prompt) else prompt, Path(path)
-    losses: list[str] = []
-    if format_of(target) != spec.format:
-        from prompt_better.spec.convert import convert
+    from prompt_better.formats.convert import converted_for
 
-        spec, losses = convert(spec, format_of(target))
+    spec, losses = converted_for(spec, target)
     save_spec(spec, target)
     return losses
 

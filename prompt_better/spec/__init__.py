@@ -1,14 +1,6 @@
-"""What a prompt is."""
+"""What a prompt is. This package knows no file format."""
 
-from prompt_better.spec.discovery import (
-    find_prompt_files,
-    list_prompts,
-    load_prompt_specs,
-    preview_schema,
-    select_prompts,
-)
 from prompt_better.spec.fields import PromptFieldSpec
-from prompt_better.spec.formats import load_spec, save_spec
 from prompt_better.spec.model import PromptSpec
 from prompt_better.spec.parts import (
     Demo,
@@ -30,11 +22,4 @@ __all__ = [
     "PromptFieldSpec",
     "PromptMetadata",
     "PromptSpec",
-    "find_prompt_files",
-    "list_prompts",
-    "load_prompt_specs",
-    "load_spec",
-    "preview_schema",
-    "save_spec",
-    "select_prompts",
 ]

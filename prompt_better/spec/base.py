@@ -1,4 +1,4 @@
-"""What every part of a spec has in common."""
+"""The base classes of the models that users write as files."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from prompt_better.files import did_you_mean
 
 
 class SpecPart(Documented):
-    """Immutable, keeps unknown keys, and reads `null` as "not given"."""
+    """An immutable part of a spec. It keeps unknown keys, and reads `null` as "not given"."""
 
     model_config = ConfigDict(extra="allow", frozen=True)
 

@@ -1,4 +1,4 @@
-"""What a `*.prompt.toml` or `*.yaml` asks the model for, and the value that its caller gets."""
+"""The kind of reply that a prompt asks for, and the value that its caller gets."""
 
 from __future__ import annotations
 
@@ -14,16 +14,15 @@ from pydantic import BaseModel, ValidationError
 from prompt_better.errors import InputError
 from prompt_better.files import explain, validated
 from prompt_better.spec.fields import FreeFormField, PromptFieldSpec, object_schema
-from prompt_better.spec.json_schema import AuthoredSchema, Schema
-from prompt_better.spec.schema_fields import SchemaFields
-from prompt_better.spec.values import Record
+from prompt_better.spec.json_schema import AuthoredSchema, Schema, SchemaFields
+from prompt_better.spec.values import Record, projected
 
 Outputs = Sequence[PromptFieldSpec]
 
 
 @dataclass(frozen=True)
 class Contract:
-    """Text, an integer or free JSON is one field, so that it is scored like any other output."""
+    """The kind of reply. Text, an integer or free JSON counts as one field when it is scored."""
 
     kind: Literal["object", "text", "integer", "json"]
     fields: Outputs
@@ -32,6 +31,8 @@ class Contract:
     model: type[BaseModel] | None = None
     is_exact: bool = True
     """Whether the fields say all that the schema does."""
+    is_closed: bool = False
+    """Whether a reply has to have the outputs and no other key."""
 
     @classmethod
     def of_schema(cls, root: Schema, model: type[BaseModel] | None = None) -> Contract:
@@ -73,6 +74,10 @@ class Contract:
                 properties[field.name] = root["properties"][field.name]
         added = [name for name in properties if name not in declared]
         return root | {"properties": properties, "required": added + root.get("required", [])}
+
+    def known(self, outputs: Outputs, data: Mapping[str, Any]) -> Any:
+        """The part of a reply that the outputs have to fit."""
+        return data if self.is_closed else projected(outputs, data)
 
     def by_field(self, reply: Any, outputs: Outputs) -> dict[str, Any]:
         """A parsed reply under the fields' names."""
@@ -151,6 +156,7 @@ class Contract:
 
 
 TEXT = Contract("text", [PromptFieldSpec(name="text", desc="")])
+OWN_OUTPUTS = Contract("object", [], is_closed=True)
 OWN_FIELDS = Contract("object", [])
 """Any JSON object, narrowed to the fields that `prompt_better.outputs` lists."""
 INTEGER = Contract("integer", [PromptFieldSpec(name="value", desc="", type="integer")])

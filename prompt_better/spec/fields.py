@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, StrictInt, StrictStr, model_validator
@@ -21,6 +21,8 @@ _SPELLINGS: dict[str, str] = {kind: kind for kind in get_args(Kind)} | {
     "date-time": "datetime",
 }
 _PLAIN_KEYS = {"name", "desc", "type", "optional", "default"}
+_SAMPLES = {"integer": 1, "number": 1.5, "boolean": True, "object": {}}
+_SAMPLES |= {"date": "2026-07-24", "datetime": "2026-07-24T09:30:00"}
 _FORMATS = {"date": "date", "datetime": "date-time"}
 
 
@@ -149,7 +151,7 @@ class PromptFieldSpec(SpecPart):
 
 
 class FreeFormField(PromptFieldSpec):
-    """JSON that the other kinds cannot describe. Only the TOML and YAML formats have it."""
+    """JSON that the other kinds cannot describe."""
 
     type: AnyKind = "object"
     shape: dict[str, Any] = {}
@@ -161,10 +163,14 @@ class FreeFormField(PromptFieldSpec):
 
 def object_schema(fields: Sequence[PromptFieldSpec]) -> dict[str, Any]:
     """A schema that OpenAI's strict mode accepts: closed, with every key required."""
+    return closed_object({field.name: field.json_schema() for field in fields})
+
+
+def closed_object(properties: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "type": "object",
-        "properties": {field.name: field.json_schema() for field in fields},
-        "required": [field.name for field in fields],
+        "properties": dict(properties),
+        "required": list(properties),
         "additionalProperties": False,
     }
 
@@ -176,3 +182,23 @@ def check_unique(fields: Sequence[PromptFieldSpec]) -> None:
 
 def _given(**keys: Any) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value is not None}
+
+
+def sample_value(field: PromptFieldSpec) -> Any:
+    """A stand-in, for looking at a prompt when no inputs are given."""
+    if field.default is not None:
+        return field.default
+    value: Any = _SAMPLES.get(field.value_type, f"<{field.name}>")
+    if field.fields:
+        value = {member.name: sample_value(member) for member in field.fields}
+    elif field.enum:
+        value = field.enum[0]
+    elif (bound := field.maximum if field.minimum is None else field.minimum) is not None:
+        value = bound
+    elif getattr(field, "shape", {}).get("type") == "array":
+        value = []
+    return [value] * (field.min_count or field.max_count or 2) if field.is_array else value
+
+
+def sample_values(fields: Sequence[PromptFieldSpec], *, optional: bool = True) -> dict[str, Any]:
+    return {f.name: sample_value(f) for f in fields if optional or not f.optional}

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, Literal, Self
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -115,3 +116,25 @@ class Demos(SpecPart):
         if pool and nearest:
             keys |= {"nearest": nearest, "pool": pool} | ({"vote": vote} if vote else {})
         return cls(**keys)
+
+
+PASS_THRESHOLD = 0.95
+
+
+class Check(NamedTuple):
+    """One assertion of a test."""
+
+    kind: str
+    expected: Any
+    threshold: float = PASS_THRESHOLD
+    """The least score with which a judged expectation passes."""
+
+
+@dataclass(frozen=True)
+class PromptTest:
+    """A test as it is written, in the prompt's file or in a suite beside it."""
+
+    name: str
+    inputs: Mapping[str, Any]
+    checks: Sequence[Check]
+    skip: bool = False

@@ -1,16 +1,19 @@
-"""Pydantic models built from fields: strict for a model's reply, forgiving for what people type."""
+"""Typed values: strict for a model's reply, and forgiving for what people type."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
+from difflib import get_close_matches
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
+from prompt_better.errors import InputError
+from prompt_better.files import explain
 from prompt_better.spec.fields import FreeFormField, PromptFieldSpec
 
 _PYTHON_TYPES = {
@@ -172,3 +175,15 @@ def projected(fields: Sequence[PromptFieldSpec], data: Any) -> Any:
         elif field.default is not None or (field.is_array and not field.optional):
             found[field.name] = [] if field.default is None else field.default
     return found
+
+
+def refuse_misspelling(role: str, name: str, unknown: Iterable[str]) -> None:
+    for near in get_close_matches(name, list(unknown), n=1):
+        raise InputError(f'the {role} "{name}" is missing, but there is "{near}". Rename that.')
+
+
+def checked(model: type[BaseModel], values: Mapping[str, Any], what: str) -> dict[str, Any]:
+    try:
+        return plain(model.model_validate(values))
+    except ValidationError as error:
+        raise InputError(f"{what}.{explain(error)}") from error

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from prompt_better.errors import PromptBetterError
 from prompt_better.runtime.events import Hook, RunEvent
 from prompt_better.runtime.hooks import JudgeHook, RunEvaluation, RunUsage, UsageHook
-from prompt_better.settings import OptimizationConfig
+from prompt_better.settings import Settings
 
 KEPT = 1000
 _TAIL_BYTES = 8 << 20
@@ -53,7 +53,7 @@ class Activity:
         self._records: deque[_Record] = deque(maxlen=2 * KEPT)
         self._being_graded: set[str] = set()
 
-    def hooks(self, grading: OptimizationConfig | None) -> list[Hook]:
+    def hooks(self, grading: Settings | None) -> list[Hook]:
         """With `grading`, its teacher grades the response once the user has it."""
         judge = grading and JudgeHook(self._records.append, every=1, settings=grading)
 

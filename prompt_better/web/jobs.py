@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from prompt_better.errors import InputError, PromptNotFoundError
-from prompt_better.progress import Progress, StageEvent, Standing
+from prompt_better.progress import Progress, RaceRow, StageEvent
 from prompt_better.web import worker
 
-Kind = Literal["test", "evaluate", "optimize", "update", "board"]
+JobKind = Literal["test", "evaluate", "optimize", "update", "board"]
 State = Literal["running", "stopping", "stopped", "failed", "finished"]
 
 MOST_AT_ONCE = 4
@@ -24,7 +24,9 @@ _SECONDS_TO_STOP = 30
 
 
 class Job(Progress):
-    def __init__(self, kind: Kind, subject: str, work: worker.Work, given: dict[str, Any]) -> None:
+    def __init__(
+        self, kind: JobKind, subject: str, work: worker.Work, given: dict[str, Any]
+    ) -> None:
         """`subject` is a prompt's id. `given` is what its page needs to know of the start."""
         self.id, self.kind, self.subject, self.given = secrets.token_hex(6), kind, subject, given
         self.state: State = "running"
@@ -34,7 +36,7 @@ class Job(Progress):
         """The files that the user has since saved the result to."""
         self.notes: list[str] = []
         self.at: tuple[str, int, int | None] = ("Starting", 0, None)
-        self.standings: Sequence[Standing] = ()
+        self.race_rows: Sequence[RaceRow] = ()
         self.events: list[StageEvent] = []
         self.started_at = time.time()
         self._ended_at: float | None = None
@@ -66,8 +68,8 @@ class Job(Progress):
     def step(self, label: str, done: int = 0, total: int | None = None) -> None:
         self.at = label, done, total
 
-    def race(self, standings: Sequence[Standing]) -> None:
-        self.standings = standings
+    def race(self, race_rows: Sequence[RaceRow]) -> None:
+        self.race_rows = race_rows
 
     def stage(self, event: StageEvent) -> None:
         self.events.append(event)
@@ -117,7 +119,7 @@ class Jobs:
         self._jobs: list[Job] = []
         self._lock = threading.Lock()
 
-    def start(self, kind: Kind, subject: str, work: worker.Work, **given: Any) -> Job:
+    def start(self, kind: JobKind, subject: str, work: worker.Work, **given: Any) -> Job:
         with self._lock:
             active = self.active()
             if any((job.kind, job.subject) == (kind, subject) for job in active):
@@ -128,7 +130,7 @@ class Jobs:
             self._jobs = [Job(kind, subject, work, given), *kept]
             return self._jobs[0]
 
-    def get(self, job_id: str, kind: Kind | None = None) -> Job:
+    def get(self, job_id: str, kind: JobKind | None = None) -> Job:
         for job in self._jobs:
             if job.id == job_id and kind in (None, job.kind):
                 return job
@@ -137,11 +139,11 @@ class Jobs:
             "but finished evaluations and searches are under Runs."
         )
 
-    def of(self, kind: Kind, subject: str | None = None) -> list[Job]:
+    def of(self, kind: JobKind, subject: str | None = None) -> list[Job]:
         """The newest first."""
         return [job for job in self._jobs if job.kind == kind and subject in (None, job.subject)]
 
-    def latest(self, kind: Kind, subject: str) -> Job | None:
+    def latest(self, kind: JobKind, subject: str) -> Job | None:
         return next(iter(self.of(kind, subject)), None)
 
     def active(self) -> list[Job]:

@@ -14,14 +14,14 @@ from prompt_better.cases.consent import recorded_dataset
 from prompt_better.cases.dataset import find_sources
 from prompt_better.cases.relabel import Labels
 from prompt_better.errors import InputError, PromptNotFoundError
-from prompt_better.files import stamp
-from prompt_better.report.history import HISTORY, list_runs
-from prompt_better.report.run import RunSummary
+from prompt_better.files import file_signature
+from prompt_better.formats.catalog import Catalog
+from prompt_better.formats.paths import beside, results_of
+from prompt_better.runs.history import HISTORY, list_runs
+from prompt_better.runs.record import RunSummary
 from prompt_better.runtime.providers import with_own_model
-from prompt_better.settings import SETTINGS_FILE, OptimizationConfig, load_settings
+from prompt_better.settings import SETTINGS_FILE, Settings, load_settings
 from prompt_better.spec import PromptSpec
-from prompt_better.spec.catalog import Catalog
-from prompt_better.spec.paths import beside, results_of
 
 RUN_LOG = "runs.jsonl"
 _DATASETS_KEPT = 4
@@ -72,7 +72,7 @@ class Project:
     def key_of(self, path: Path) -> str:
         return next(key for key, found in self._paths().items() if found == path)
 
-    def settings(self, entry: Entry | None = None, **flags: Any) -> OptimizationConfig:
+    def settings(self, entry: Entry | None = None, **flags: Any) -> Settings:
         """Read afresh, as each command does."""
         if self._settings_file:
             self.inside(self._settings_file)
@@ -116,7 +116,11 @@ class Project:
     def labels(self, entry: Entry) -> Labels:
         """Its cases, which are read again only after a change."""
         columns = self.settings(entry).columns
-        state = id(entry.spec), columns, [(file, stamp(file)) for file in self._case_files(entry)]
+        state = (
+            id(entry.spec),
+            columns,
+            [(file, file_signature(file)) for file in self._case_files(entry)],
+        )
         seen, labels = self._labels.get(entry.path, (None, None))
         if labels is None or seen != state:
             specs = {other.spec.name: other.spec for other in (*self.entries(), entry)}

@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import Response
 
 from prompt_better import figures
-from prompt_better.report.run import tone_of
+from prompt_better.runs.testing import verdicts
 from prompt_better.settings import LOCAL
 from prompt_better.web import forms
 from prompt_better.web.activity import Activity
@@ -130,7 +130,8 @@ _templates.globals.update(
 _templates.filters.update(
     text=forms.as_text,
     ranked=figures.ranked,
-    tone=tone_of,
+    tone=figures.tone_of,
+    verdicts=verdicts,
     count=_count,
     duration=figures.seconds,
     clock=_clock,

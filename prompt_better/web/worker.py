@@ -1,4 +1,4 @@
-"""The process in which one long job runs.
+"""The process in which one long job runs, and what each kind of job does there.
 
 A process can be interrupted in the middle of a call to a model, as Ctrl-C does to a command. It
 also gives the embedded model's memory back, and keeps DSPy's global state away from the server.
@@ -13,10 +13,15 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prompt_better.errors import PromptBetterError
-from prompt_better.progress import Progress, StageEvent, Standing
+from prompt_better.progress import Progress, RaceRow, StageEvent
+from prompt_better.settings import Settings
+
+if TYPE_CHECKING:
+    from prompt_better.runs.record import Run, RunSummary
+    from prompt_better.search.job import SearchResult
 
 Work = Callable[[Progress], Any]
 
@@ -37,8 +42,8 @@ class _Relay(Progress):
     def step(self, label: str, done: int = 0, total: int | None = None) -> None:
         self.send("step", label, done, total)
 
-    def race(self, standings: Sequence[Standing]) -> None:
-        self.send("race", standings)
+    def race(self, race_rows: Sequence[RaceRow]) -> None:
+        self.send("race", race_rows)
 
     def stage(self, event: StageEvent) -> None:
         self.send("stage", event)
@@ -75,3 +80,25 @@ def _await_stop(server: Connection) -> None:
     with suppress(EOFError, OSError):
         server.recv()
     os.kill(os.getpid(), signal.SIGINT)
+
+
+def run_tests(config: Settings, progress: Progress) -> Run:
+    from prompt_better.runs.testing import Tester, open_for_tests
+    from prompt_better.scoring.suite import select_tests
+
+    ((spec, tests),) = select_tests(config.prompts_dir, config.prompt_name)
+    with open_for_tests(config, "auto", progress) as models:
+        return Tester(models, progress).run(spec, tests)
+
+
+def evaluate(config: Settings, progress: Progress) -> RunSummary:
+    from prompt_better.commands import run_evaluations
+
+    return run_evaluations(config, progress)[0].summary
+
+
+def optimize(config: Settings, progress: Progress) -> SearchResult:
+    from prompt_better.commands import run_searches
+    from prompt_better.search.job import prepare_searches
+
+    return run_searches(prepare_searches(config, progress), progress)[0]

@@ -68,11 +68,12 @@ const { sides, turns, cases } = await unpack(byId("packed").textContent).catch((
   throw error;
 });
 const isPaired = sides.length > 1;
-const fields = Object.keys(sides[0].evaluation.fields);
+const fields = sides[0].field_names;
 const view = { side: Number(byId("side").value), filter: null, cell: null, found: [], shown: 0 };
 const shownSides = () => (isPaired ? [0, view.side] : [0]);
 const statusOf = (item) => item.statuses[view.side];
-const idOf = (item) => item.results.at(-1).example_id;
+const gradeOf = (byName) => byName?.grade ?? byName?.["advisory grade"] ?? undefined;
+const idOf = (item) => item.results.at(-1).case_id;
 
 // One case
 
@@ -90,8 +91,8 @@ const badge = (text, tone) => element("span", `badge ${tone}`, text);
 const column = (name, content) => element("div", "", element("span", "column-name", name), content);
 
 function answerPreview(result) {
-  if (!result.candidate_output) return element("span", "missed", PROBLEMS[result.outcome]);
-  return valueLines(scoredEntries(result.candidate_output), (name) => result.field_scores[name] < 1);
+  if (!result.output) return element("span", "missed", PROBLEMS[result.outcome]);
+  return valueLines(scoredEntries(result.output), (name) => result.scores[`field:${name}`] < 1);
 }
 
 function caseRow(item) {
@@ -100,7 +101,7 @@ function caseRow(item) {
   const summary = element("summary", "",
     element("div", "status", badge(status, TONES[status]), item.doubt && badge("doubtful label", "warn"), element("span", "key", idOf(item))),
     element("div", "", valueLines(inputs.length ? inputs : item.history.slice(-1))),
-    column("Expected", valueLines(scoredEntries(item.results[0].reference_output))),
+    column("Expected", valueLines(scoredEntries(item.results[0].expected))),
     shownSides().map((side) => column(sides[side].label, answerPreview(item.results[side]))));
   return drawnWhenOpened(element("details", "case", summary), () => caseDetail(item));
 }
@@ -121,7 +122,7 @@ function caseDetail(item) {
     item.doubt && element("p", "notice warn", item.doubt),
     section("Input", inputs.flatMap(([name, text]) => [element("span", "key", name), block(text)])),
     element("div", "answers",
-      section(expected, jsonBlock(item.results[0].reference_output)),
+      section(expected, jsonBlock(item.results[0].expected)),
       shownSides().map((side) => answerDetail(sides[side].label, item.results[side]))),
     shownSides().map((side) => drawnWhenOpened(
       element("details", "", element("summary", "", `The exact request${isPaired ? `: ${sides[side].label}` : ""}`)),
@@ -129,12 +130,12 @@ function caseDetail(item) {
 }
 
 function answerDetail(label, result) {
-  const reply = result.candidate_output ? jsonBlock(result.candidate_output) : result.reply_text && block(result.reply_text);
-  const grade = result.teacher_score === undefined ? "No grade" : `Grade ${result.teacher_score}`;
-  const right = result.accuracy === undefined ? "Not scored" : `${+(100 * result.accuracy).toFixed(1)}% right`;
+  const reply = result.output ? jsonBlock(result.output) : result.reply_text && block(result.reply_text);
+  const grade = gradeOf(result.scores) === undefined ? "No grade" : `Grade ${gradeOf(result.scores)}`;
+  const right = result.scores.accuracy === undefined ? "Not scored" : `${+(100 * result.scores.accuracy).toFixed(1)}% right`;
   return section(label, reply,
     result.outcome !== "answered" && element("p", "notice bad", `${PROBLEMS[result.outcome]}: ${result.problem ?? ""}`),
-    (result.teacher_rationale || result.teacher_score !== undefined) && element("p", "", element("b", "", `${grade}. `), result.teacher_rationale),
+    (gradeOf(result.reasons) || gradeOf(result.scores) !== undefined) && element("p", "", element("b", "", `${grade}. `), gradeOf(result.reasons)),
     element("p", "key", `${right} · ${counted(result.prompt_tokens)} tokens in, ${counted(result.completion_tokens)} out · ${result.seconds.toFixed(2)} s`));
 }
 
@@ -164,16 +165,16 @@ function cellFilter(side, field, expected, given) {
   // Python writes 1.0 where JavaScript writes 1.
   const is = (value, text) => textOf(value) === text || (typeof value === "number" && value === Number(text));
   const test = ({ results: { [side]: result } }) =>
-    result.accuracy !== undefined && is(result.reference_output[field], expected)
-    && is(result.candidate_output ? result.candidate_output[field] : UNUSABLE, given);
+    result.scores.accuracy !== undefined && is(result.expected[field], expected)
+    && is(result.output ? result.output[field] : UNUSABLE, given);
   return { name: `${sides[side].label}: ${field} ${expected} → ${given}`, test };
 }
 
 function searchText(item) {
   const answers = item.results.flatMap((result) => [
-    ...Object.values(result.candidate_output ?? {}), result.reply_text ?? "", result.problem ?? "", result.teacher_rationale ?? "",
+    ...Object.values(result.output ?? {}), result.reply_text ?? "", result.problem ?? "", gradeOf(result.reasons) ?? "",
   ]);
-  const own = [idOf(item), ...item.history.map(([, text]) => text), ...Object.values(item.inputs), ...Object.values(item.results[0].reference_output)];
+  const own = [idOf(item), ...item.history.map(([, text]) => text), ...Object.values(item.inputs), ...Object.values(item.results[0].expected)];
   return [...own, ...answers].map(textOf).join("\n").toLowerCase();
 }
 

@@ -12,10 +12,9 @@ from starlette.responses import Response
 from prompt_better import author
 from prompt_better.author.board import DEFAULT_TESTS, FEWEST_TESTS, MOST_TESTS
 from prompt_better.errors import InputError
-from prompt_better.models.team import required
-from prompt_better.settings import LOCAL, OptimizationConfig
-from prompt_better.spec.paths import PROMPT_JSON, TOML_SUFFIX
-from prompt_better.web import work
+from prompt_better.formats.paths import PROMPT_JSON, TOML_SUFFIX
+from prompt_better.models.session import required
+from prompt_better.settings import LOCAL, Settings
 from prompt_better.web.forms import Form, Posted
 from prompt_better.web.project import Project
 from prompt_better.web.site import Here, download_all, go, job_link, prompt_link
@@ -56,7 +55,7 @@ def start(site: Here, form: Posted) -> Response:
         attachments=[*kept, *(author.Attachment.from_bytes(*file) for file in form.files)],
     )
     options = _options(form, config)
-    task = partial(work.board, config, brief, options)
+    task = partial(author.run_board, config, brief, options)
     job = site.jobs.start("board", brief.goal, task, name="Board", brief=brief, options=options)
     return go(job_link(job))
 
@@ -100,7 +99,7 @@ def _target(project: Project, name: str, kind: str) -> Path:
     return project.inside(project.prompts_dir / (name + _ENDINGS[kind]))
 
 
-def _options(form: Form, config: OptimizationConfig) -> author.BoardOptions:
+def _options(form: Form, config: Settings) -> author.BoardOptions:
     creators, judge = [name.strip() for name in form.all("creator")], form["judge"].strip()
     known = [endpoint.model for endpoint in (config.student, config.teacher) if endpoint]
     for model in (*creators, judge):

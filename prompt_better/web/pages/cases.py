@@ -7,13 +7,14 @@ from starlette.responses import Response
 
 from prompt_better.cases import Case
 from prompt_better.cases.spelling import as_boolean
+from prompt_better.changes.proposal import prune_demos
+from prompt_better.formats.discovery import WithOthers
 from prompt_better.review.demos import DemoReview
-from prompt_better.spec.discovery import WithOthers
-from prompt_better.spec.snapshot import Snapshot
 from prompt_better.spec.values import to_text
 from prompt_better.web.forms import Posted
 from prompt_better.web.project import Entry
 from prompt_better.web.site import PAGE_SIZE, Chosen, Here, Paged, Site, go, prompt_link
+from prompt_better.writing import Snapshot
 
 router = APIRouter()
 
@@ -69,7 +70,7 @@ def mark(site: Here, entry: Chosen, form: Posted, id: str, q: str = "") -> Respo
 
 @router.post("/prompts/{key:path}/prune")
 def prune(site: Here, entry: Chosen) -> Response:
-    _review(site, entry).prune()
+    prune_demos(_review(site, entry), site.project.settings(entry))
     return go()
 
 

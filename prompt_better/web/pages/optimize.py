@@ -8,14 +8,13 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from prompt_better.cases.spelling import as_boolean
+from prompt_better.changes.proposal import promote
 from prompt_better.errors import InputError
-from prompt_better.optimize import prepare_jobs
-from prompt_better.optimize.applying import apply_winner, obstacle
-from prompt_better.optimize.base import BUILT_IN
 from prompt_better.report.shipment import CASES_SHOWN
-from prompt_better.settings import OptimizationConfig, remember_consent, settings_path
-from prompt_better.spec.snapshot import Snapshot
-from prompt_better.web import work
+from prompt_better.search.base import BUILT_IN
+from prompt_better.search.job import prepare_searches
+from prompt_better.settings import Settings, remember_consent, settings_path
+from prompt_better.web import worker
 from prompt_better.web.forms import Form, Posted
 from prompt_better.web.project import Entry, Project
 from prompt_better.web.site import Here, download, go, job_link
@@ -43,7 +42,7 @@ def show(site: Here, prompt: str = "", again: str = "") -> Response:
 @router.post("/optimize/plan")
 def plan(site: Here, form: Posted) -> Response:
     _, config = _chosen(site.project, form)
-    (job,) = prepare_jobs(config)
+    (job,) = prepare_searches(config)
     examples = job.awaiting_consent(CASES_SHOWN)
     return site.page("plan", plan=job.plan, examples=examples, paid=_paid(config))
 
@@ -59,9 +58,8 @@ def start(site: Here, form: Posted) -> Response:
     job = site.jobs.start(
         "optimize",
         entry.key,
-        partial(work.optimize, config),
+        partial(worker.optimize, config),
         name=entry.spec.name,
-        original=Snapshot.take(entry.path),
         choices={name: form[name] for name in ("prompt", *_CHOICES)},
     )
     return go(job_link(job))
@@ -70,25 +68,23 @@ def start(site: Here, form: Posted) -> Response:
 @router.get("/optimize/{job_id}")
 def watch(site: Here, job_id: str) -> Response:
     job = site.jobs.get(job_id, "optimize")
-    return site.page("search", job=job, obstacle=obstacle)
+    return site.page("search", job=job)
 
 
 @router.post("/optimize/{job_id}/apply")
 def apply(site: Here, job_id: str) -> Response:
     job = site.jobs.get(job_id, "optimize")
-    site.project.prompt(job.subject)
-    found, original = job.outcome(), job.given["original"]
-    job.written = [original.path, apply_winner(found.report, original, found.winner)]
+    job.written = [site.project.prompt(job.subject).path, promote(job.outcome().proposal)]
     return go(job_link(job))
 
 
 @router.get("/optimize/{job_id}/download")
 def save(site: Here, job_id: str) -> Response:
-    job = site.jobs.get(job_id, "optimize")
-    return download(job.given["original"].path.name, job.outcome().winner)
+    found = site.jobs.get(job_id, "optimize").outcome()
+    return download(found.proposal.path.name, found.winner.text.encode(errors="backslashreplace"))
 
 
-def _chosen(project: Project, form: Form) -> tuple[Entry, OptimizationConfig]:
+def _chosen(project: Project, form: Form) -> tuple[Entry, Settings]:
     if form["optimizer"] not in ("", *OPTIMIZERS):
         raise InputError(f"Choose an optimizer from: {', '.join(OPTIMIZERS)}.")
     entry = project.prompt(form["prompt"])
@@ -96,6 +92,6 @@ def _chosen(project: Project, form: Form) -> tuple[Entry, OptimizationConfig]:
     return entry, project.settings(entry, **{k: form[k] or None for k in _CHOICES})
 
 
-def _paid(config: OptimizationConfig) -> str:
+def _paid(config: Settings) -> str:
     """The endpoints that the user has to agree to, as on the command line."""
     return " and ".join(config.remote_endpoints) if config.requires_permission_to_run else ""

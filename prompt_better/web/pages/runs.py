@@ -1,4 +1,4 @@
-"""The history: starting an evaluation, opening a report, and comparing two runs."""
+"""The history: evaluations, their reports and comparisons, and what hooks have seen."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ from fastapi import APIRouter, Query
 from starlette.responses import Response
 
 from prompt_better.errors import InputError
-from prompt_better.report.comparison import compare_runs
-from prompt_better.report.history import load_run
+from prompt_better.formats.paths import results_of
 from prompt_better.report.page import page_of
-from prompt_better.report.run import Run
-from prompt_better.spec.paths import results_of
-from prompt_better.web import work
+from prompt_better.runs.history import load_run
+from prompt_better.runs.record import Run
+from prompt_better.runs.stored import compare_runs
+from prompt_better.web import worker
+from prompt_better.web.activity import KEPT
 from prompt_better.web.project import Project
 from prompt_better.web.site import Chosen, Here, Paged, go, job_link
 
@@ -56,7 +57,7 @@ def compare(site: Here, run: Annotated[list[str], Query()]) -> Response:
 @router.post("/prompts/{key:path}/evaluate")
 def evaluate(site: Here, entry: Chosen) -> Response:
     site.project.labels(entry)
-    task = partial(work.evaluate, site.project.settings(entry))
+    task = partial(worker.evaluate, site.project.settings(entry))
     return go(job_link(site.jobs.start("evaluate", entry.key, task, name=entry.spec.name)))
 
 
@@ -77,3 +78,9 @@ def _report(run: Run) -> Response:
         media_type="text/html",
         headers=_REPORT_HEADERS,
     )
+
+
+@router.get("/hooks")
+def hooks(site: Here, page: int = 1) -> Response:
+    overview = site.activity.overview(site.project.inside(site.project.run_log))
+    return site.page("hooks", overview=overview, paged=Paged(overview.runs, page), kept=KEPT)

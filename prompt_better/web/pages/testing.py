@@ -9,18 +9,18 @@ from typing import Any
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from prompt_better.errors import InputError, PromptNotFoundError, placed
-from prompt_better.evaluate.assertions import ASSERTIONS, read_expected
-from prompt_better.evaluate.suite import tests_of
-from prompt_better.evaluate.verdicts import verdicts
-from prompt_better.files import reworded
-from prompt_better.spec.checks import Check, PromptTest
-from prompt_better.spec.snapshot import Snapshot
-from prompt_better.spec.written_tests import EMBEDDED_KINDS, TestFile, files_of_tests
-from prompt_better.web import work
+from prompt_better.errors import InputError, PromptNotFoundError, error_context
+from prompt_better.files import plain_errors
+from prompt_better.formats.test_files import EMBEDDED_KINDS, TestFile, files_of_tests
+from prompt_better.runs.testing import verdicts
+from prompt_better.scoring.checks import kinds_of_check, read_expected
+from prompt_better.scoring.suite import tests_of
+from prompt_better.spec.parts import Check, PromptTest
+from prompt_better.web import worker
 from prompt_better.web.forms import Form, Posted, as_text, as_value
 from prompt_better.web.project import Entry
 from prompt_better.web.site import Chosen, Here, go, prompt_link
+from prompt_better.writing import Snapshot
 
 router = APIRouter()
 
@@ -48,7 +48,7 @@ def listing(site: Here, entry: Chosen) -> Response:
 
 @router.post("/prompts/{key:path}/tests")
 def run(site: Here, entry: Chosen) -> Response:
-    task = partial(work.run_tests, site.project.settings(entry))
+    task = partial(worker.run_tests, site.project.settings(entry))
     site.jobs.start("test", entry.key, task, name=entry.spec.name, state=_state(entry))
     return go(prompt_link(entry.key, "tests"))
 
@@ -60,11 +60,11 @@ def edit(
     """`judge` offers other words for a judged check."""
     tests_of(entry.spec)
     opened = _opened(entry, file, index)
-    kinds = EMBEDDED_KINDS if opened.is_embedded else tuple(ASSERTIONS)
-    if opened.is_embedded and not (entry.spec.contract and entry.spec.contract.model):
+    kinds = EMBEDDED_KINDS if opened.is_embedded else tuple(kinds_of_check())
+    if opened.is_embedded and not entry.spec.contract.model:
         kinds = ("judge",)
     test = PromptTest("", {}, [Check(kinds[0], None)]) if index is None else opened.tests[index]
-    checks = [Check(k, judge if judge and k == "judge" else value) for k, value in test.checks]
+    checks = [Check(k, judge if judge and k == "judge" else value) for k, value, _ in test.checks]
     return site.page(
         "prompt_test",
         entry=entry,
@@ -119,11 +119,11 @@ def _edited(entry: Entry, old: PromptTest, form: Form) -> PromptTest:
 
 
 def _expected(kind: str, text: str) -> Any:
-    if kind not in ASSERTIONS:
+    if kind not in kinds_of_check():
         raise InputError(f'"{kind}" is not a kind of check.')
     value = text if kind in _TEXT_KINDS else as_value(text)
     if kind in _LIST_KINDS and not isinstance(value, list):
         value = text
-    with placed(kind), reworded():
+    with error_context(kind), plain_errors():
         read_expected(kind, value)
     return value

@@ -7,9 +7,7 @@ from functools import partial
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from prompt_better.author import promote
-from prompt_better.errors import InputError
-from prompt_better.web import work
+from prompt_better.author import promote, propose_update
 from prompt_better.web.forms import Posted
 from prompt_better.web.site import Chosen, Here, go, job_link
 
@@ -29,7 +27,7 @@ def show(site: Here, entry: Chosen, feedback: str = "") -> Response:
 @router.post("/prompts/{key:path}/update")
 def start(site: Here, entry: Chosen, form: Posted) -> Response:
     feedback = form.needed("feedback", "your feedback")
-    task = partial(work.update, site.project.settings(entry), feedback)
+    task = partial(propose_update, site.project.settings(entry), feedback)
     job = site.jobs.start("update", entry.key, task, name=entry.spec.name, feedback=feedback)
     return go(job_link(job))
 
@@ -38,10 +36,5 @@ def start(site: Here, entry: Chosen, form: Posted) -> Response:
 def adopt(site: Here, form: Posted, job_id: str) -> Response:
     job = site.jobs.get(job_id, "update")
     entry, proposal = site.project.prompt(job.subject), job.outcome()
-    if stale := proposal.stale:
-        raise InputError(
-            f"{site.project.shown(stale[0])} has changed on disk since this rewrite was tested, "
-            "so nothing was written. Ask for it again."
-        )
     job.written = [entry.path, promote(proposal, allow_untested=bool(form["untested"]))]
     return go(job_link(job))

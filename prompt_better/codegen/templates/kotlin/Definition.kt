@@ -11,7 +11,7 @@ internal class Definition(text: String) {
     private val pool = json.member("pool").items.map(::Demo)
     private val index = NearestIndex(pool.map { it.key }, pool.map { it.facets })
     private val shape = json.member("schema").member("schema")
-    private val textOutput = json.member("dialogue").member("text_output")
+    private val textOutput = json.member("text_output")
     val schema = shape?.let(::toJson)
 
     /** The inputs that have a value, in declared order, checked, with their defaults. */
@@ -24,8 +24,7 @@ internal class Definition(text: String) {
     }
 
     fun request(values: Map<String, Any>, history: List<ChatMessage>): ChatRequest {
-        val (opening, question) =
-            json.member("dialogue")?.let { dialogueMessages(it, values) } ?: templateMessages(values, history)
+        val (opening, question) = scriptMessages(json, values, history)
         val sampling = json.member("sampling")
         fun number(name: String) = sampling.member(name) as Number?
         return ChatRequest(
@@ -63,18 +62,6 @@ internal class Definition(text: String) {
                 else -> value.takeIf(::isQuote)
             }
         }
-    }
-
-    /** The messages of a `prompt.json`: those before the demos, and those after. */
-    private fun templateMessages(
-        values: Map<String, Any>,
-        history: List<ChatMessage>,
-    ): Pair<List<ChatMessage>, List<ChatMessage>> {
-        val system = ChatMessage(ChatRole.SYSTEM, toText(json.member("system")))
-        val text = filled(json.member("user"), values)
-        val question = ChatMessage(ChatRole.USER, text.ifEmpty { toText(json.member("fallback")) })
-        val isAsked = text.isEmpty() && history.lastOrNull()?.role == ChatRole.USER
-        return listOf(system).filter { it.content != "" } to if (isAsked) emptyList() else listOf(question)
     }
 
     /** A demo with the same input would give the answer away. */

@@ -20,6 +20,8 @@ internal fun operate(operation: String, values: List<Any?>): Any? {
         "length" -> elements(first).size.toLong()
         "first" -> element(elements(first), 0L)
         "last" -> element(elements(first), -1L)
+        "paragraphs" -> values.map(::toText).filter { it.isNotEmpty() }.joinToString("\n\n")
+        "csv" -> (first as? List<*> ?: unfit(first, "csv")).joinToString(", ") { pythonText(it) }
         "join" -> elements(first).joinToString(pythonText(second)) { pythonText(it) }
         "items" -> (first as? Map<*, *> ?: unfit(first, "items()")).map { listOf(it.key, it.value) }
         "upper" -> pythonText(first).uppercase()

@@ -1,35 +1,25 @@
-/** A compiled template, filled in. */
-internal fun filled(parts: Any?, values: Map<String, Any>): String =
-    parts.items.joinToString("") { part ->
-        val (input, given, blocks) = listOf("input", "given", "blocks").map { part.member(it) }
-        when {
-            input != null -> values[input]?.let(::toText).orEmpty()
-            given != null -> if (given in values) filled(part.member("parts"), values) else ""
-            blocks != null ->
-                blocks.items.map { filled(it, values) }.filter { it.isNotEmpty() }.joinToString("\n\n")
-            else -> toText(part.member("text"))
-        }
-    }
-
-/** The messages of a TOML or YAML prompt: those before the demos, and those after. */
-internal fun dialogueMessages(
-    dialogue: Any?,
+/** A prompt's messages: those before the demos, and those after the history. */
+internal fun scriptMessages(
+    script: Any?,
     values: Map<String, Any>,
+    history: List<ChatMessage>,
 ): Pair<List<ChatMessage>, List<ChatMessage>> {
-    val names = dialogue.member("null_if_absent").items.associate { toText(it) to null } + values
+    val names = script.member("null_if_absent").items.associate { toText(it) to null } + values
+    val keepsSpaces = script.member("keeps_spaces") == true
     fun written(place: String) =
-        dialogue.member(place).items
+        script.member(place).items
             .map { message(it.items[0], TemplateScope(names).write(it.items[1])) }
-            .filterNot { it.content.all(::isPythonSpace) }
+            .filterNot { turn -> turn.content.all { !keepsSpaces && isPythonSpace(it) } }
 
     val opening = written("opening").toMutableList()
-    val guide = toText(dialogue.member("guide"))
-    if (guide.isNotEmpty()) {
+    val format = toText(script.member("reply_format"))
+    if (format.isNotEmpty()) {
         val system = if (opening.firstOrNull()?.role == ChatRole.SYSTEM) opening.removeAt(0) else null
-        val texts = listOfNotNull(system?.content?.trimEnd(::isPythonSpace), guide)
+        val texts = listOfNotNull(system?.content?.trimEnd(::isPythonSpace), format)
         opening.add(0, ChatMessage(ChatRole.SYSTEM, texts.joinToString("\n\n")))
     }
-    return opening to written("question")
+    val fallback = script.member("fallback").takeIf { history.lastOrNull()?.role != ChatRole.USER }
+    return opening to written("question").ifEmpty { listOfNotNull(fallback).map { message("user", toText(it)) } }
 }
 
 /** Follows a template's tree as Jinja would. Assignments end with the scope. */
@@ -76,6 +66,7 @@ private class TemplateScope(outer: Map<String, Any?>) {
             "name" -> element(names, node[1])
             "is defined" -> lookUp(node[1]) !== Undefined
             "is undefined" -> lookUp(node[1]) === Undefined
+            "data" -> lookUp(node[1]).let { if (it === Undefined) "" else toText(it) }
             "is none" -> lookUp(node[1]) == null
             "if" -> lookUp(node[if (isTruthy(value(node[1]))) 2 else 3])
             "and", "or" ->

@@ -6,13 +6,9 @@ interface Demo {
   facets?: string[];
 }
 
-interface Format1 {
+interface Format2 extends Script {
   schema: NamedSchema | null;
   sampling: Sampling & { stop_sequences?: string[] };
-  system: string;
-  user: Part[];
-  fallback: string;
-  dialogue?: Dialogue;
   inputs: { name: string; schema: JsonSchema | null; default?: unknown }[];
   quoted: string[];
   nearest: number;
@@ -34,15 +30,14 @@ function invalidReply(problem: string): PromptError {
 
 /** A prompt as `prompt-better generate` wrote it: all that turns inputs into the measured request. */
 class Definition {
-  readonly json: Format1;
+  readonly json: Format2;
   private readonly index: NearestIndex;
 
   constructor(text: string) {
-    this.json = JSON.parse(text) as Format1;
-    if (this.json.dialogue) {
-      const { dialogue, inputs } = parseKeepingFloats(text) as Format1;
-      Object.assign(this.json, { dialogue, inputs });
-    }
+    this.json = JSON.parse(text) as Format2;
+    const { opening, question, inputs } = parseKeepingFloats(text) as Format2;
+    Object.assign(this.json, { opening, question });
+    this.json.inputs.forEach((input, at) => (input.default = inputs[at]?.default));
     this.index = new NearestIndex(this.json.pool);
   }
 
@@ -52,8 +47,8 @@ class Definition {
     const values = new Map<string, Value>();
     for (const { name, schema, default: fallback = null } of this.json.inputs) {
       const found = own(given, name) ?? fallback;
-      // A dialogue prints a default as its author wrote it, whatever the type.
-      const isTyped = schema && !(this.json.dialogue && fallback !== null && own(given, name) === null);
+      // A default is printed as the definition has it, whatever the type.
+      const isTyped = schema && !(fallback !== null && own(given, name) === null);
       const value = isTyped ? INPUTS.checked(schema, found, name) : freeForm(found, name);
       if (value !== null) values.set(name, value);
     }
@@ -61,10 +56,8 @@ class Definition {
   }
 
   request(values: Map<string, Value>, history: readonly ChatMessage[]): ChatRequest {
-    const { dialogue, schema, sampling } = this.json;
-    const [opening, question] = dialogue
-      ? dialogueTurns(dialogue, values)
-      : this.templateTurns(values, history);
+    const { schema, sampling } = this.json;
+    const [opening, question] = scriptTurns(this.json, values, history);
     const turns = [
       ...opening,
       ...this.demos(keyOf(values, history)).flatMap((demo) => demo.turns),
@@ -82,10 +75,10 @@ class Definition {
 
   /** The reply, checked, and without `quoted` values that are not in the inputs. */
   answer(reply: string, values: Map<string, Value>, history: readonly ChatMessage[]): unknown {
-    const { schema, dialogue } = this.json;
+    const { schema } = this.json;
     const text = reply.replace(/^\s*<think>.*?<\/think>/s, "").trim();
     if (!text) throw invalidReply("it is empty");
-    if (!schema) return { [dialogue?.text_output ?? "text"]: text };
+    if (!schema) return { [this.json.text_output ?? "text"]: text };
     const answer = REPLIES.checked(schema.schema, parsed(text), "$") as Members;
     const source = keyOf(values, history);
     const isQuote = (value: Value) =>
@@ -95,14 +88,6 @@ class Definition {
       answer[name] = Array.isArray(value) ? value.filter(isQuote) : isQuote(value) ? value : null;
     }
     return answer;
-  }
-
-  /** The messages of a `prompt.json`: those before the demos, and those after. */
-  private templateTurns(values: Map<string, Value>, history: readonly ChatMessage[]): [Turn[], Turn[]] {
-    const { system, user, fallback } = this.json;
-    const text = filled(user, values);
-    const isAsked = !text && history.at(-1)?.role === "user";
-    return [system ? [["system", system]] : [], isAsked ? [] : [["user", text || fallback]]];
   }
 
   /** A demo with the same input would give the answer away. */

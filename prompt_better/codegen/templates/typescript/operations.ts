@@ -4,6 +4,8 @@ const OPERATIONS: Record<string, (...values: Value[]) => Value | undefined> = {
   list: (...values) => values,
   get: element,
   concat: (...values) => values.map(pythonText).join(""),
+  paragraphs: (...texts) => texts.map(toText).filter(Boolean).join("\n\n"),
+  csv: (value) => (Array.isArray(value) ? value : unfit(value, "csv")).map(pythonText).join(", "),
   not: (value) => !isTruthy(value),
   eq: isEqual,
   ne: (a, b) => !isEqual(a, b),

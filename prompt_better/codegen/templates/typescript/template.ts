@@ -1,42 +1,33 @@
-type Part = { text: string } | { input: string } | { given: string; parts: Part[] } | { blocks: Part[][] };
-
-/** A compiled template, filled in. */
-function filled(parts: Part[], values: Map<string, Value>): string {
-  return parts
-    .map((part) => {
-      if ("input" in part) return toText(values.get(part.input) ?? "");
-      if ("given" in part) return values.has(part.given) ? filled(part.parts, values) : "";
-      if ("text" in part) return part.text;
-      return part.blocks.map((block) => filled(block, values)).filter(Boolean).join("\n\n");
-    })
-    .join("");
-}
-
 /** A statement, an expression or a block of a template's tree. */
 type Tree = readonly unknown[];
 
-interface Dialogue {
+interface Script {
   opening: Turn<Tree>[];
   question: Turn<Tree>[];
-  guide: string;
+  reply_format: string;
+  fallback: string | null;
+  keeps_spaces: boolean;
   null_if_absent: string[];
   text_output: string | null;
 }
 
-/** The messages of a TOML or YAML prompt: those before the demos, and those after. */
-function dialogueTurns(dialogue: Dialogue, values: Map<string, Value>): [Turn[], Turn[]] {
-  const names = [...dialogue.null_if_absent.map((name): Binding => [name, null]), ...values];
+/** A prompt's messages: those before the demos, and those after the history. */
+function scriptTurns(script: Script, values: Map<string, Value>, history: readonly ChatMessage[]): [Turn[], Turn[]] {
+  const names = [...script.null_if_absent.map((name): Binding => [name, null]), ...values];
   const written = (turns: Turn<Tree>[]) =>
     turns
       .map(([role, block]): Turn => [role, new TemplateScope(names).write(block)])
-      .filter(([, text]) => trimmedEnd(text) !== "");
+      .filter(([, text]) => (script.keeps_spaces ? text : trimmedEnd(text)) !== "");
 
-  const opening = written(dialogue.opening);
-  if (dialogue.guide) {
+  const [opening, question] = [written(script.opening), written(script.question)];
+  if (script.reply_format) {
     const system = opening[0]?.[0] === "system" ? opening.shift() : undefined;
-    opening.unshift(["system", (system ? `${trimmedEnd(system[1])}\n\n` : "") + dialogue.guide]);
+    opening.unshift(["system", (system ? `${trimmedEnd(system[1])}\n\n` : "") + script.reply_format]);
   }
-  return [opening, written(dialogue.question)];
+  if (!question.length && script.fallback !== null && history.at(-1)?.role !== "user") {
+    question.push(["user", script.fallback]);
+  }
+  return [opening, question];
 }
 
 type Binding = [name: string, value: Value | undefined];
@@ -107,6 +98,8 @@ class TemplateScope {
         return this.lookUp(first) !== undefined;
       case "is undefined":
         return this.lookUp(first) === undefined;
+      case "data":
+        return toText(this.lookUp(first) ?? "");
       case "is none":
         return this.lookUp(first) === null;
       case "if":

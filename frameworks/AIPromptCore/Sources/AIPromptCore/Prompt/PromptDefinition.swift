@@ -23,11 +23,7 @@ public struct PromptDefinition: Sendable {
     /// Nil if the reply is plain text.
     public let schema: ResponseSchema?
     public let sampling: Sampling
-    private let system: [ChatRequest.Message]
-    private let user: [TurnPart]
-    private let whole: [TurnPart]
-    private let fallback: String
-    private let dialogue: DialogueScript?
+    private let script: Script
     private let inputs: [Input]
     private let quoted: [String]
     private let fixed: [Demo]
@@ -37,7 +33,10 @@ public struct PromptDefinition: Sendable {
     private let vote: Double
 
     /// The label names the format, so that code from a newer generator fails to compile.
-    public init(format1 text: String) {
+    @available(*, unavailable, message: "Run prompt-better generate again.")
+    public init(format1 text: String) { fatalError() }
+
+    public init(format2 text: String) {
         do {
             try self.init(PromptJSON(parsing: text.utf8))
         } catch {
@@ -50,16 +49,12 @@ public struct PromptDefinition: Sendable {
         let sent = json["schema"]
         schema =
             sent.isNull ? nil : try ResponseSchema(name: sent["name"].text, json: sent["schema"])
-        dialogue = DialogueScript(json["dialogue"])
+        script = Script(json: json)
         let options = json["sampling"]
         sampling = Sampling(
             temperature: options["temperature"].number, topP: options["top_p"].number,
             topK: options["top_k"].integer, maxTokens: options["max_tokens"].integer,
             stop: list(options["stop_sequences"]).map(\.text))
-        system = json["system"] == "" ? [] : [.init(.system, json["system"].text)]
-        user = TurnPart.list(json["user"])
-        whole = TurnPart.list(json["whole"])
-        fallback = json["fallback"].text
         inputs = try list(json["inputs"]).map {
             Input(
                 name: $0["name"].text,
@@ -77,15 +72,13 @@ public struct PromptDefinition: Sendable {
     }
 
     /// The turns that every request starts with.
-    var opening: [ChatRequest.Message] { system + fixed.flatMap(\.turns) }
+    var opening: [ChatRequest.Message] {
+        ((try? script.opening(withDefaults { _ in .null })) ?? []) + fixed.flatMap(\.turns)
+    }
 
     /// The whole template as one text. `first` is the value of the first input.
     public func wholeText(first: String, others: [String: String]) -> String {
-        let values = values(first: first, others: others)
-        guard let written = try? dialogue?.messages(values) else {
-            return whole.filled(with: values)
-        }
-        return (written.opening + written.question).map(\.content).joined(separator: "\n\n")
+        script.whole(values(first: first, others: others))
     }
 
     /// The inputs in declared order, checked, with their defaults.
@@ -109,14 +102,9 @@ public struct PromptDefinition: Sendable {
         let key = key(values, history)
         let chosen = index.nearest(to: key, count: nearest, vote: vote).reversed().map { pool[$0] }
         let demos = fixed.filter { $0.key != key } + chosen
-        let written = try dialogue?.messages(values)
-        var messages = (written?.opening ?? system) + demos.flatMap(\.turns) + history
-        let text = user.filled(with: values)
-        if let written {
-            messages += written.question
-        } else if !text.isEmpty || history.last?.role != .user {
-            messages.append(.init(.user, text.isEmpty ? fallback : text))
-        }
+        let messages =
+            try script.opening(values) + demos.flatMap(\.turns) + history
+            + script.question(values, history: history)
         return ChatRequest(messages: messages, schema: schema, sampling: sampling)
     }
 
@@ -125,7 +113,7 @@ public struct PromptDefinition: Sendable {
         -> GeneratedContent
     {
         let text = self.json(of: reply.text)
-        if dialogue?.textOutput != nil, reply.text.trimmed().isEmpty {
+        if script.textOutput != nil, reply.text.trimmed().isEmpty {
             throw PromptError.invalidReply("the reply is empty")
         }
         let json = try PromptJSON(parsing: text.utf8)
@@ -138,7 +126,7 @@ public struct PromptDefinition: Sendable {
 
     /// A reply, or the start of one, as JSON. Plain text goes under its output's name.
     func json(of reply: String) -> String {
-        guard let name = dialogue?.textOutput else { return reply }
+        guard let name = script.textOutput else { return reply }
         return PromptJSON.object([.init(name, .string(reply.trimmed()))]).description
     }
 

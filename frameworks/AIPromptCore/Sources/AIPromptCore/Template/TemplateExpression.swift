@@ -13,6 +13,7 @@ extension TemplateScope {
         case "get": return try value(node[1]).element(at: value(node[2]))
         case "is defined": return .bool(try lookUp(node[1]) != nil)
         case "is undefined": return .bool(try lookUp(node[1]) == nil)
+        case "data": return .string(try lookUp(node[1])?.text ?? "")
         case "is none": return .bool(try lookUp(node[1])?.isNull == true)
         case "if": return try lookUp(node[try value(node[1]).isTruthy ? 2 : 3])
         case "and", "or":
@@ -32,6 +33,11 @@ extension TemplateScope {
         let (first, second) = (values[0], values[values.count - 1])
         switch operation {
         case "concat": return .string(values.map(\.pythonText).joined())
+        case "paragraphs":
+            return .string(values.map(\.text).filter { !$0.isEmpty }.joined(separator: "\n\n"))
+        case "csv":
+            guard let items = first.items else { throw first.unfit(for: "csv") }
+            return .string(items.map(\.pythonText).joined(separator: ", "))
         case "not": return .bool(!first.isTruthy)
         case "eq", "ne": return .bool(first.equals(second) == (operation == "eq"))
         case "in", "notin": return .bool(try second.holds(first) == (operation == "in"))

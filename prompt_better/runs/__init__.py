@@ -1,0 +1,1 @@
+"""Experiments, the one run record, comparisons and the history."""

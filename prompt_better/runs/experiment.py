@@ -1,0 +1,137 @@
+"""The one loop that asks variants some cases and scores their answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from prompt_better.cases import Case
+from prompt_better.cases.case import Test
+from prompt_better.errors import InputError
+from prompt_better.models import Model, ModelSession, Reply
+from prompt_better.models.cassette import NotRecorded
+from prompt_better.models.concurrency import map_groups
+from prompt_better.runs.record import Row, Run, RunKind, RunSummary, Side
+from prompt_better.runtime import Answer, Program, Trace, ask
+from prompt_better.scoring.evaluator import EvaluatorScorer
+from prompt_better.scoring.fields import field_scorer
+from prompt_better.scoring.objective import CaseResult, Objective, Scorer, SentMessage
+from prompt_better.spec import PromptSpec
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A program on a model."""
+
+    label: str
+    program: Program
+    model: Model
+    sample: int = 0
+    """Another number asks for another draw."""
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """How all variants of `task` are scored."""
+
+    task: PromptSpec
+    scorers: Sequence[Scorer]
+    objective: Objective
+    models: ModelSession
+    grader: str | None = None
+
+    @classmethod
+    def by_labels(
+        cls,
+        task: PromptSpec,
+        cases: Sequence[Case],
+        evaluator: EvaluatorScorer,
+        models: ModelSession,
+    ) -> Scoring:
+        grader = evaluator.grader if any(map(evaluator.is_graded, cases)) else None
+        judge = grader if any(map(evaluator.grade_counts, cases)) else None
+        if grader and models.teacher:
+            models.teacher.check()
+        scorers: list[Scorer] = [field_scorer(task.scored_outputs), evaluator]
+        return cls(task, scorers, Objective(plug_in=evaluator.plug_in, judge=judge), models, grader)
+
+    def result(self, case: Case, trace: Trace) -> CaseResult:
+        answer, reply = trace.answer, trace.answer.reply
+        keeps_text = answer.outcome == "invalid" or isinstance(case, Test)
+        result = CaseResult(
+            case.example_id,
+            answer.outcome,
+            case.reference_output,
+            answer.output,
+            answer.problem,
+            reply_text=reply.text or None if keeps_text else None,
+            prompt_tokens=reply.prompt_tokens,
+            completion_tokens=reply.completion_tokens,
+            seconds=round(reply.seconds, 4),
+        )
+        if answer.outcome not in ("overflow", "error"):
+            with self.models.serving_plug_ins():
+                for scorer in self.scorers:
+                    result.add(scorer(case, trace))
+        return result
+
+
+def run_experiment(
+    variants: Sequence[Variant],
+    cases: Sequence[Case],
+    scoring: Scoring,
+    on_case: Callable[[], None] = lambda: None,
+    kind: RunKind = "evaluate",
+) -> Run:
+    """A run with exactly one result for each variant and case."""
+    shared: dict[SentMessage, SentMessage] = {}  # Most messages recur, and are kept once.
+
+    def answer(pair: tuple[Variant, Case]) -> CaseResult:
+        trace = _trace(*pair)
+        result = scoring.result(pair[1], trace)
+        sent = [(message["role"], message["content"]) for message in trace.messages]
+        result.sent = tuple(map(shared.setdefault, sent, sent))
+        on_case()
+        return result
+
+    # A variant's cases stay together for the prefix cache: in turn, or each on its own devices.
+    groups, first = [[(v, case) for case in cases] for v in variants], variants[0].model
+    if first.devices > 1 and all(variant.model is first for variant in variants):
+        results = map_groups(answer, groups, first.threads)
+    else:
+        pairs = zip(variants, groups, strict=True)
+        results = [map_groups(answer, [group], v.model.threads)[0] for v, group in pairs]
+    sides = [_side(v, scoring, own) for v, own in zip(variants, results, strict=True)]
+    models = list(dict.fromkeys(side.model for side in sides))
+    summary = RunSummary(kind=kind, prompt_name=scoring.task.name, models=models)
+    rows = [
+        Row(
+            case.inputs, tuple((t.role, t.content) for t in case.turns), case.labelled_by == "model"
+        )
+        for case in cases
+    ]
+    return Run(summary=summary, sides=sides, rows=rows)
+
+
+def _trace(variant: Variant, case: Case) -> Trace:
+    try:
+        return ask(variant.model, variant.program, case.inputs, case.turns, variant.sample)
+    except (InputError, NotRecorded) as error:
+        if not isinstance(case, Test):  # Other cases were checked when they were read.
+            raise
+        return Trace(Answer("error", Reply(ending="error", text=""), problem=str(error)))
+
+
+def _side(variant: Variant, scoring: Scoring, results: list[CaseResult]) -> Side:
+    is_labelled = not results or bool(results[0].expected)
+    fields = scoring.task.scored_outputs if is_labelled else []
+    return Side(
+        label=variant.label,
+        model=variant.model.endpoint.model,
+        fingerprint=variant.program.spec.fingerprint,
+        objective=scoring.objective,
+        field_names=[field.name for field in fields],
+        choice_names=[field.name for field in fields if field.is_choice and not field.is_array],
+        results=results,
+        grader=scoring.grader,
+    )

@@ -1,0 +1,1 @@
+"""Scores: a field's match, checks, the judge, plug-ins, the objective and statistics."""

@@ -1,0 +1,1 @@
+"""The search for a better prompt, and the sealed test. Only this package imports DSPy."""

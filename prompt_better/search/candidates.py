@@ -1,0 +1,136 @@
+"""The first stage: ways of showing demos, built without asking the student."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from prompt_better.cases import Case
+from prompt_better.runs.baseline import DECISIVE_VOTE, MAX_POOL, baseline_scores
+from prompt_better.search.problem import Problem, interleaved
+from prompt_better.search.state import Candidate
+from prompt_better.search.window import fitted
+from prompt_better.spec import Demo, Demos, Layout, PromptSpec
+from prompt_better.spec.values import to_json
+
+MAX_RACE_CASES = 400
+_SET_SIZE = 20
+
+
+@dataclass(frozen=True)
+class DemoStrategy:
+    """A way of showing demos. `prior` is the gain that is expected of it."""
+
+    prior: float
+    fixed: int = 0
+    nearest: int = 0
+    vote: float = 0
+    variant: int = 0
+    """Which of the balanced sets is used."""
+    layout: Layout | None = None
+
+
+_IN_USER = Layout(instructions="user")
+_BARE = Layout(instructions="user", describe_fields=False)
+
+# The priors are rough gains over the first draft, seen on the benchmark's training cases.
+# The most promising come first, since a small budget takes only the first few.
+_FOR_LABELS = (
+    DemoStrategy(0.25, nearest=4, vote=DECISIVE_VOTE),
+    DemoStrategy(0.20, nearest=4),
+    DemoStrategy(0.10, fixed=_SET_SIZE),
+    DemoStrategy(0.22, nearest=3, vote=1),
+    DemoStrategy(0.25, nearest=6, vote=DECISIVE_VOTE),
+    DemoStrategy(0.18, nearest=8),
+    DemoStrategy(0.10, fixed=_SET_SIZE, variant=1),
+    DemoStrategy(0.18, nearest=4, vote=1, layout=_IN_USER),
+    DemoStrategy(0.15, fixed=_SET_SIZE, nearest=4, vote=DECISIVE_VOTE),
+    DemoStrategy(0.10, fixed=2 * _SET_SIZE),
+)
+_FOR_TEXT = (
+    DemoStrategy(0.25, fixed=_SET_SIZE, nearest=2, vote=3),
+    DemoStrategy(0.22, nearest=4, vote=3),
+    DemoStrategy(0.20, fixed=_SET_SIZE),
+    DemoStrategy(0.20, fixed=_SET_SIZE, variant=1),
+    DemoStrategy(0.24, fixed=_SET_SIZE, nearest=4, vote=3, variant=1),
+    DemoStrategy(0.22, nearest=8, vote=3),
+    DemoStrategy(0.20, fixed=2 * _SET_SIZE),
+    DemoStrategy(0.20, fixed=_SET_SIZE, layout=_IN_USER),
+    DemoStrategy(0.20, nearest=4),
+    DemoStrategy(0.15, fixed=_SET_SIZE // 3),
+)
+_WITHOUT_DEMOS = (
+    DemoStrategy(0.02),
+    DemoStrategy(0, layout=_BARE),
+    DemoStrategy(0, layout=_IN_USER),
+)
+
+
+def race_order(problem: Problem) -> list[Case]:
+    """Every stretch has its share of each label, and of the cases that look like their label."""
+    cases = problem.distinct[:MAX_RACE_CASES]
+    # Fixed demos come from the end. Racing on one removes it, and the cached prefix with it.
+    free = len(cases) - min(2 * _SET_SIZE, len(cases) // 2)
+    guessed = baseline_scores(problem.spec, problem.distinct, cases[:free])
+    is_easy = {case.key: score > 0.5 for case, score in zip(cases, guessed, strict=False)}
+    return interleaved(cases[:free], lambda case: is_easy[case.key]) + cases[free:]
+
+
+def is_usable(spec: PromptSpec, demo: Demo) -> bool:
+    """Whether the demo would teach a valid reply."""
+    try:
+        spec.output_model.model_validate_json(to_json(demo.output))
+    except ValidationError:
+        return False
+    return True
+
+
+def usable_demos(spec: PromptSpec, demos: Sequence[Demo]) -> list[Demo]:
+    return [demo for demo in demos if is_usable(spec, demo)]
+
+
+def demo_candidates(
+    problem: Problem, base: PromptSpec, demos: Sequence[Demo], count: int
+) -> list[Candidate]:
+    """Up to `count` different candidates, none of them the original."""
+    has_only_labels = all(f.is_choice and not f.is_array for f in base.scored_outputs)
+    candidates: list[Candidate] = []
+    seen = {problem.spec.fingerprint}
+    for strategy in (*(_FOR_LABELS if has_only_labels else _FOR_TEXT), *_WITHOUT_DEMOS):
+        if len(candidates) == count:
+            break
+        spec = fitted(_with_demos(strategy, problem, base, demos), problem.room)
+        if spec.fingerprint not in seen:
+            seen.add(spec.fingerprint)
+            prior = (
+                strategy.prior if spec.demos.fixed or spec.demos.pool else min(strategy.prior, 0.02)
+            )
+            candidates.append(Candidate(_name(spec, strategy), spec, prior))
+    return candidates
+
+
+def _with_demos(
+    strategy: DemoStrategy, problem: Problem, base: PromptSpec, demos: Sequence[Demo]
+) -> PromptSpec:
+    nearest = problem.demos_allowed(strategy.nearest) if len(demos) > strategy.nearest else 0
+    size = problem.demos_allowed(strategy.fixed + nearest) - nearest
+    last_first = [*reversed(demos[:MAX_RACE_CASES])]
+    start = max(0, min(strategy.variant * size, len(last_first) - size))
+    chosen = Demos.of(last_first[start : start + size], demos[:MAX_POOL], nearest, strategy.vote)
+    spec = base.replace(layout=strategy.layout) if strategy.layout else base
+    return spec.replace(demos=chosen) if chosen.fixed or chosen.pool else spec
+
+
+def _name(spec: PromptSpec, strategy: DemoStrategy) -> str:
+    demos = spec.demos
+    vote = " by vote" if demos.vote == DECISIVE_VOTE else " with a vote" * bool(demos.vote)
+    parts = [
+        f"{len(demos.fixed)} fixed{' (second set)' * strategy.variant}" if demos.fixed else "",
+        f"{demos.nearest} nearest{vote}" if demos.pool else "",
+    ]
+    name = " + ".join(filter(None, parts)) or "no demos"
+    if strategy.layout:
+        name += ", one message" if strategy.layout == _BARE else ", instructions in each turn"
+    return name

@@ -1,0 +1,160 @@
+"""The default optimizer: demos, a race among them, and then the teacher's wording."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from dspy.teleprompt import Teleprompter
+
+from prompt_better.cases import Case
+from prompt_better.search.base import BaseOptimizer, SearchEstimate
+from prompt_better.search.candidates import demo_candidates, is_usable, race_order, usable_demos
+from prompt_better.search.hints import described, with_hints
+from prompt_better.search.module import PromptModule, within_limit
+from prompt_better.search.problem import Problem
+from prompt_better.search.proposer import Proposer
+from prompt_better.search.race import BLOCK, Race
+from prompt_better.search.state import Candidate, SearchState
+from prompt_better.search.traces import bootstrap_traces, needs_traces, with_reasoning
+from prompt_better.settings import Settings
+from prompt_better.spec import Demo, PromptSpec
+
+
+@dataclass(frozen=True)
+class SearchEffort:
+    candidates: int
+    demo_calls: int
+    teacher_rounds: int
+    wording_calls: int
+    trace_attempts: int
+
+
+_MOSTLY = 2 / 3
+EFFORTS = {
+    "light": SearchEffort(5, demo_calls=130, teacher_rounds=1, wording_calls=50, trace_attempts=12),
+    "medium": SearchEffort(
+        8, demo_calls=400, teacher_rounds=2, wording_calls=150, trace_attempts=24
+    ),
+    "heavy": SearchEffort(
+        14, demo_calls=1000, teacher_rounds=4, wording_calls=400, trace_attempts=60
+    ),
+}
+
+
+class RacingSearch(Teleprompter):
+    """Demos at no student cost, a race among them, then the teacher's wording for the winner."""
+
+    def __init__(self, problem: Problem, *, reasoning: bool) -> None:
+        self._problem, self._effort = problem, EFFORTS[problem.config.auto_mode]
+        self._reasoning = reasoning
+        hinted = with_hints(problem.spec, problem.distinct)
+        is_authors_choice = hinted.layout.describe_fields != hinted.template.layout.describe_fields
+        if not (is_authors_choice or hinted.is_bare):
+            hinted = described(hinted)
+        self._base = with_reasoning(hinted) if reasoning else hinted
+        own = problem.own_demos.mapped(lambda demo: demo if is_usable(self._base, demo) else None)
+        if own.all and not problem.demos:  # Nothing could take their place.
+            self._base = within_limit(self._base.replace(demos=own), problem)
+        self._demos = list(problem.demos.values())
+        self._needs_traces = bool(self._demos and problem.demos_allowed(1)) and needs_traces(
+            self._base, self._demos
+        )
+
+    def estimate(self) -> SearchEstimate:
+        effort, has_teacher = self._effort, self._problem.config.teacher is not None
+        candidates = self._candidates(self._demos, self._problem.calls_for_search)
+        traces = effort.trace_attempts * self._needs_traces
+        racing = min(self._demo_calls(candidates), len(candidates) * len(self._problem.distinct))
+        return SearchEstimate(
+            student_calls=racing + (effort.wording_calls if has_teacher else traces),
+            teacher_calls=2 * effort.teacher_rounds + traces if has_teacher else 0,
+            candidates={candidate.name: candidate.spec for candidate in candidates},
+        )
+
+    def compile(self, student: PromptModule, **_: Any) -> PromptModule:
+        state, effort, config = student.state, self._effort, self._problem.config
+        demos = self._demos
+        if self._needs_traces:
+            state.best = Candidate("no demos", self._base)
+            demos = bootstrap_traces(state, self._base, effort.trace_attempts)
+        cases = race_order(self._problem)
+        candidates = self._candidates(demos, state.models.budget.calls_left())
+        leader = Race(state, cases, candidates).run(self._demo_calls(candidates), config.num_trials)
+        if rewordings := self._rewordings(state, leader):
+            leader = Race(state, cases, [leader, *rewordings]).run(effort.wording_calls)
+        return PromptModule(state, leader.spec)
+
+    def _demo_calls(self, candidates: list[Candidate]) -> int:
+        return max(self._effort.demo_calls, 2 * BLOCK * len(candidates))
+
+    def _candidates(self, demos: list[Demo], calls: float) -> list[Candidate]:
+        """As many as the calls can tell apart. With few calls, that is just the favourite."""
+        problem = self._problem
+        count = problem.config.num_candidates or self._effort.candidates
+        block = min(BLOCK, len(problem.distinct))
+        count = int(max(1, min(count, calls / block)))
+        original = Candidate("original", within_limit(problem.spec, problem))
+        candidates = [original] if count > 1 and not self._reasoning else []
+        usable = usable_demos(self._base, demos)
+        candidates += demo_candidates(problem, self._base, usable, count - len(candidates))
+        return candidates or [original]
+
+    def _rewordings(self, state: SearchState, leader: Candidate) -> list[Candidate]:
+        teacher = state.models.teacher
+        if teacher is None or state.models.budget.calls_left() < BLOCK:
+            return []
+        if leader.scores and min(leader.scores.values()) >= 1:
+            return []
+        if self._problem.config.auto_mode == "light" and _errs_by_following(leader, self._problem):
+            state.notes.append(
+                "The teacher was not asked: most mistakes repeat a demo's answer, which more "
+                "cases would fix and wording would not. --auto medium asks it anyway."
+            )
+            return []
+        return Proposer(state, leader).rewordings(self._effort.teacher_rounds)
+
+
+def _errs_by_following(leader: Candidate, problem: Problem) -> bool:
+    """Whether most wrong values are those of the nearest demo."""
+    if not leader.spec.demos.pool:
+        return False
+    followed = []
+    for case in problem.distinct:
+        if (result := leader.results.get(case.example_id)) and result.field_scores:
+            shown = [demo.output for demo in leader.program.renderer.demos_for(case.key)][-1:]
+            given = result.output or {}
+            wrong = [name for name, score in result.field_scores.items() if score < 1]
+            followed += [
+                name in given and given[name] in (d[name] for d in shown) for name in wrong
+            ]
+    return bool(followed) and fmean(followed) >= _MOSTLY
+
+
+class DefaultOptimizer(BaseOptimizer):
+    reasoning = False
+
+    def estimate(self, problem: Problem) -> SearchEstimate:
+        return RacingSearch(problem, reasoning=self.reasoning).estimate()
+
+    def compile(
+        self,
+        config: Settings,
+        spec: PromptSpec,
+        specs: Mapping[str, PromptSpec],
+        student_lm: Any,
+        teacher_lm: Any,
+        trainset: list[Case],
+        evalset: list[Case],
+        metric: Callable[..., float],
+        module: Any,
+    ) -> Any:
+        return RacingSearch(module.state.problem, reasoning=self.reasoning).compile(module)
+
+
+class ReasoningOptimizer(DefaultOptimizer):
+    """The same search, for a prompt that writes its reasoning before its answer."""
+
+    reasoning = True

@@ -1,0 +1,52 @@
+"""Keeping a prompt, its longest input and its reply inside the context window."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from prompt_better.cases import Case
+from prompt_better.render import Renderer, estimate_tokens
+from prompt_better.render.request import tokens_of
+from prompt_better.spec import Demos, Layout, PromptSpec
+from prompt_better.spec.reply_format import reply_format
+from prompt_better.spec.template import paragraphs
+from prompt_better.spec.values import to_json
+
+
+def room_beside(spec: PromptSpec, cases: Sequence[Case], context_size: int) -> int:
+    """Tokens left by the reply and the longest input. An input that can never fit is ignored."""
+    plain = spec.replace(demos=Demos(), layout=Layout())
+    renderer, free = Renderer(plain), context_size - (spec.config.max_tokens or 0)
+    sizes = [tokens_of(renderer.render(case.inputs, case.turns).messages) for case in cases]
+    longest = max((size for size in sizes if size <= free), default=free)
+    return free - max(0, longest - estimate_tokens(_fixed_words(plain)))
+
+
+def _fixed_words(spec: PromptSpec) -> str:
+    """The text of a request that depends neither on its inputs nor on its demos."""
+    return paragraphs(spec.template.fixed, reply_format(spec) * spec.layout.describe_fields)
+
+
+def fitted(spec: PromptSpec, room: int) -> PromptSpec:
+    """The spec with as many of its demos as fit, even when the longest are the nearest."""
+    renderer = Renderer(spec)
+    # Apple's model reads the schema as prompt text.
+    room -= estimate_tokens(_fixed_words(spec) + to_json(renderer.schema))
+    pool, sizes = spec.demos.pool, [tokens_of(demo.messages) for demo in renderer.pool]
+    nearest, chosen = spec.demos.nearest, list(range(len(pool)))
+    while nearest and sum(sorted(sizes[at] for at in chosen)[-nearest:]) > room:
+        short = [at for at, size in enumerate(sizes) if size <= room // nearest]
+        if len(short) * 2 >= len(pool) or (nearest == 1 and short):
+            chosen = short
+        else:
+            nearest -= 1
+    room -= sum(sorted(sizes[at] for at in chosen)[-nearest:]) if nearest else 0
+    fixed = []
+    for demo, rendered in zip(spec.demos.fixed, renderer.fixed, strict=True):
+        if (size := tokens_of(rendered.messages)) <= room:
+            fixed.append(demo)
+            room -= size
+    if (len(fixed), len(chosen), nearest) == (len(renderer.fixed), len(pool), spec.demos.nearest):
+        return spec
+    demos = Demos.of(fixed, [pool[at] for at in chosen], nearest, spec.demos.vote)
+    return spec.replace(demos=demos)

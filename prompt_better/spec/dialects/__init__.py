@@ -1,1 +1,0 @@
-"""The template languages of `*.prompt.toml` and `*.yaml`, each with its kind of inputs."""

@@ -1,0 +1,63 @@
+"""The outputs in words, since most servers use the schema only to constrain decoding."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from prompt_better.spec.fields import FreeFormField, PromptFieldSpec
+from prompt_better.spec.model import PromptSpec
+from prompt_better.spec.values import to_json
+
+_NOUNS = {
+    "string": "text",
+    "boolean": "true or false",
+    "date": "date as YYYY-MM-DD",
+    "datetime": "date and time in ISO 8601",
+}
+
+
+def reply_format(spec: PromptSpec) -> str:
+    if not spec.is_bare:
+        return describe_fields(spec.outputs)
+    (field,) = spec.outputs
+    wanted = _shape(field) if isinstance(field, FreeFormField) else "plain text"
+    return f"Reply with {wanted}. {field.desc}".strip()
+
+
+def describe_fields(outputs: Sequence[PromptFieldSpec]) -> str:
+    return "\n".join(["Reply with a JSON object with these fields:", *_lines(outputs, "")])
+
+
+def _lines(fields: Sequence[PromptFieldSpec], indent: str) -> Iterator[str]:
+    for field in fields:
+        words = [field.desc.strip()]
+        labels = [str(label) for label in field.enum or []]
+        if not all(mentions(field.desc, label) for label in labels):
+            words.append(f"One of: {', '.join(labels)}.")
+        yield f"{indent}- {field.name} ({_shape(field)}): {' '.join(words).strip()}".rstrip(": ")
+        yield from _lines(field.fields or [], indent + "  ")
+
+
+def mentions(text: str, label: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(label)}(?!\w)", text) is not None
+
+
+def _shape(field: PromptFieldSpec) -> str:
+    if isinstance(field, FreeFormField):
+        return f"JSON that fits {to_json(field.shape)}" if field.shape else "any JSON"
+    shape = _NOUNS.get(field.value_type, field.value_type)
+    if bounds := _range(field.minimum, field.maximum):
+        shape += f", {bounds}"
+    if field.is_array:
+        counts = _range(field.min_count, field.max_count)
+        shape = f"list of {shape}" + (f"; {counts} items" if counts else "")
+    return shape + (", or null" if field.optional else "")
+
+
+def _range(low: float | None, high: float | None) -> str:
+    if low is None:
+        return "" if high is None else f"at most {to_json(high)}"
+    if high is None:
+        return f"at least {to_json(low)}"
+    return f"exactly {to_json(low)}" if low == high else f"{to_json(low)} to {to_json(high)}"

@@ -1,0 +1,72 @@
+import json
+
+import pytest
+
+from tests.support import pets
+from tests.support.scripted import Raw, completion, failure
+
+
+def server(*, schema=True, order=list, per_turn=5, window=4096, trims=False, counts=True):
+    def script(body):
+        words = sum(len(message["content"].split()) for message in body["messages"])
+        tokens = words + per_turn * len(body["messages"])
+        if tokens > window and not trims:
+            return failure(
+                400,
+                f"exceeds the available context size ({window} tokens)",
+                type="exceed_context_size_error",
+            )
+        text = "Hello!"
+        if schema and "response_format" in body:
+            fields = body["response_format"]["json_schema"]["schema"]["properties"]
+            text = json.dumps({name: fields[name]["enum"][0] for name in order(fields)})
+        return Raw(
+            completion(text).body | {"usage": {"prompt_tokens": min(tokens, window) * counts}}
+        )
+
+    return script
+
+
+@pytest.mark.parametrize(
+    ("script", "problems", "window"),
+    [
+        (server(), [], 4096),
+        (server(window=9000), [], None),
+        (server(counts=False, window=9000), [], None),
+        (server(schema=False), ["schema"], 4096),
+        (server(order=sorted), ["property order"], 4096),
+        (server(per_turn=0), ["turns"], 4096),
+        (server(window=2048), ["long prompts"], 2048),
+        (server(window=2048, trims=True), ["long prompts"], 2048),
+        (lambda body: failure(401), ["answers"], None),
+        (lambda body: failure(500), ["answers"], None),
+    ],
+)
+def test_the_doctor_finds_each_fault_and_no_other(project, script, problems, window):
+    project.serve(script)
+
+    outcome = project.run("doctor", "--json")
+
+    (diagnosis,) = outcome.json
+    assert [f["check"] for f in diagnosis["findings"] if f["status"] == "problem"] == problems
+    assert (outcome.code, diagnosis["context_size"]) == (bool(problems), window)
+
+
+def test_the_doctor_says_what_to_change_for_each_endpoint(project):
+    project.serve(server())
+    project.serve(server(window=2048), "teacher")
+    out = project.run("doctor").out
+    assert "Student: http" in out
+    assert "Set teacher.context_size to 2048." in out
+
+
+@pytest.mark.parametrize(
+    ("command", "reply", "most_calls"),
+    [("optimize", "Sure, a dog!", 40), ("evaluate", failure(400, "context_length_exceeded"), 6)],
+)
+def test_a_run_that_cannot_work_stops_early(project, command, reply, most_calls):
+    project.prompt(cases=pets.cases(200))
+    student = project.serve(lambda body: reply)
+
+    assert project.run(command, "--num-threads", 1).code == 1
+    assert len(student.requests) == most_calls

@@ -1,0 +1,108 @@
+"""The prompts that every language is generated for, and what Python sends and reads for them."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from prompt_better.codegen import generate
+from prompt_better.formats import load_spec, save_spec
+from prompt_better.formats.discovery import file_kind
+from prompt_better.models import Reply
+from prompt_better.render import Renderer, with_sampling
+from prompt_better.runtime.program import read_answer
+from prompt_better.settings import Settings
+from prompt_better.spec import Message, PromptSpec
+from tests.support.authored_corpus import authored_corpus, write_partials
+from tests.support.corpus import corpus
+
+EXAMPLES = Path(__file__).parents[2] / "example" / "prompts"
+_GREETING = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes?"}]
+
+
+@dataclass
+class Exchange:
+    """One call of the prompt with this number, and what Python makes of it."""
+
+    prompt: int
+    inputs: dict
+    history: list
+    reply: str
+    body: dict
+    answer: dict
+
+    @property
+    def command(self):
+        return {key: getattr(self, key) for key in ("prompt", "inputs", "history", "reply")}
+
+
+def example(name):
+    return load_spec(EXAMPLES / name / "prompt.json")
+
+
+@cache
+def authored():
+    with TemporaryDirectory() as root:
+        return authored_corpus(Path(root))
+
+
+@cache
+def specs():
+    """The corpus, the two examples, and the TOML and YAML prompts."""
+    written = [PromptSpec.model_validate(spec) for spec, _ in corpus()]
+    written += [example("TicketTriage"), example("TopicClassifier")]
+    written += [spec for spec, _, _ in authored()]
+    return [with_sampling(spec, Settings())[0] for spec in written]
+
+
+def number_of(name):
+    return [spec.name for spec in specs()].index(name)
+
+
+def generate_into(folder: Path, **options) -> list[Path]:
+    write_partials(folder / "prompts")
+    for index, spec in enumerate(specs()):
+        name = {"json": "prompt.json", "toml": "p.prompt.toml", "yaml": "p.yaml"}[file_kind(spec)]
+        save_spec(spec, folder / "prompts" / f"{index:02}" / name)
+    return [change.path for change in generate(folder / "prompts", folder / "Generated", **options)]
+
+
+@cache
+def _renderer(prompt):
+    return Renderer(specs()[prompt])
+
+
+def exchange(prompt, inputs, reply, history=()):
+    turns = [Message(**turn) for turn in history]
+    body = _renderer(prompt).render(inputs, turns).body("m")
+    answer = read_answer(specs()[prompt], Reply(ending="stop", text=reply), inputs, turns).output
+    return Exchange(prompt, inputs, list(history), reply, body, answer)
+
+
+@cache
+def json_exchanges():
+    found = []
+    for prompt, (_, cases) in enumerate(corpus()):
+        for case in cases:
+            output = specs()[prompt].read_reference(case["output"])
+            if "things" in output:
+                output["things"] += case["inputs"]["text"].upper().split()
+            found.append(exchange(prompt, case["inputs"], json.dumps(output), case["history"]))
+    return found
+
+
+@cache
+def authored_exchanges():
+    found = []
+    for spec, cases, output in authored():
+        reply = f" {spec.reply_text(output)}\n"
+        for number, inputs in enumerate(cases):
+            history = _GREETING if number % 5 == 4 else []
+            found.append(exchange(number_of(spec.name), inputs, reply, history))
+    return found
+
+
+def in_order(schema):
+    """A schema in a form that equals another only if their keys come in the same order."""
+    return json.loads(json.dumps(schema), object_pairs_hook=list)

@@ -1,0 +1,3 @@
+from tests.support.toolchains import needs
+
+needs_swift = needs("swiftc")

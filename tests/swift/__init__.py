@@ -1,3 +1,0 @@
-from tests.toolchains import needs
-
-needs_swift = needs("swiftc")
