@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -66,14 +66,15 @@ class NearestIndex:
         self._norms = np.sqrt(np.bincount(owners, self._idf[all_terms], self._size))
         self._facets = [np.unique(c, return_inverse=True)[1] for c in zip(*facets, strict=True)]
 
-    def nearest(self, key: str, count: int, vote: float) -> list[int]:
-        """The best `count` of the pool, best first, and never a copy of the input itself."""
+    def nearest(self, key: str, count: int, vote: float, hidden: Collection[str] = ()) -> list[int]:
+        """The best `count` of the pool, best first, without the input itself and the `hidden` keys."""
         ids = [self._term_ids[term] for term in terms(key) if term in self._term_ids]
         shared: Floats = np.zeros(self._size)
         if ids:
             owners = np.concatenate([self._postings[term] for term in ids])
             shared += np.bincount(owners, np.repeat(self._idf[ids], self._counts[ids]), self._size)
-        allowed = np.delete(np.arange(self._size), self._copies.get(key, []))
+        left_out = [at for each in (key, *hidden) for at in self._copies.get(each, ())]
+        allowed = np.delete(np.arange(self._size), left_out)
         similarity = shared * self._length_weight
         ranked = _best_first(allowed, similarity)
         neighbours = ranked[:SHORTLIST][shared[ranked[:SHORTLIST]] > 0]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from prompt_better.render.nearest import NearestIndex
 
 
+Twins = Mapping[str, Collection[str]]
+"""For a case's key, the keys of the demos in its group. A measurement hides those from it."""
+
+
 @dataclass(frozen=True)
 class RenderedDemo:
     key: str
@@ -29,8 +33,8 @@ class RenderedDemo:
 class Renderer:
     """Builds a spec's requests. Fixed text comes first, so that prefix caches hit."""
 
-    def __init__(self, spec: PromptSpec) -> None:
-        self.spec = spec
+    def __init__(self, spec: PromptSpec, twins: Twins | None = None) -> None:
+        self.spec, self._twins = spec, twins or {}
         self.schema = spec.response_schema()
         described = reply_format(spec) if spec.layout.describe_fields else ""
         self.script = spec.template.script(spec.layout, described)
@@ -72,9 +76,10 @@ class Renderer:
 
     def demos_for(self, key: str) -> list[RenderedDemo]:
         """The demos for an input. One with that same input would give the answer away."""
-        chosen = [demo for demo in self.fixed if demo.key != key]
+        hidden = self._twins.get(key, ())
+        chosen = [demo for demo in self.fixed if demo.key != key and demo.key not in hidden]
         if self.pool:
-            best = self.index.nearest(key, self.spec.demos.nearest, self.spec.demos.vote)
+            best = self.index.nearest(key, self.spec.demos.nearest, self.spec.demos.vote, hidden)
             chosen += [self.pool[at] for at in reversed(best)]
         return chosen
 

@@ -18,6 +18,7 @@ from prompt_better.files import explain
 from prompt_better.models import Reply
 from prompt_better.models.client import Model
 from prompt_better.render import Renderer, Request
+from prompt_better.render.renderer import Twins
 from prompt_better.render.request import ChatMessage
 from prompt_better.runtime.prices import cost_of
 from prompt_better.settings import EndpointConfig
@@ -90,8 +91,8 @@ class Program(Protocol):
 class PromptProgram:
     """The plain program: one request, made from the prompt."""
 
-    def __init__(self, spec: PromptSpec) -> None:
-        self.spec, self.renderer = spec, Renderer(spec)
+    def __init__(self, spec: PromptSpec, twins: Twins | None = None) -> None:
+        self.spec, self.renderer = spec, Renderer(spec, twins)
 
     def start(self, inputs: Mapping[str, Any], history: Sequence[Message] = ()) -> Step:
         request = self.renderer.render(inputs, history)
