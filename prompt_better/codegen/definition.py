@@ -33,6 +33,7 @@ def definition(spec: PromptSpec) -> dict[str, Any]:
         "quoted": [field.name for field in spec.outputs if field.quoted],
         "nearest": spec.demos.nearest,
         "vote": spec.demos.vote,
+        **spec.demos.model_dump(include={"window"}),
         "fixed": [_demo(demo) for demo in renderer.fixed],
         "pool": [
             _demo(demo) | {"facets": facets}

@@ -67,7 +67,7 @@ class NearestIndex:
         self._facets = [np.unique(c, return_inverse=True)[1] for c in zip(*facets, strict=True)]
 
     def nearest(self, key: str, count: int, vote: float, hidden: Collection[str] = ()) -> list[int]:
-        """The best `count` of the pool, best first, without the input itself and the `hidden` keys."""
+        """The best `count` of the pool, best first, without the input and the `hidden` keys."""
         ids = [self._term_ids[term] for term in terms(key) if term in self._term_ids]
         shared: Floats = np.zeros(self._size)
         if ids:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from prompt_better.cases import input_key
 from prompt_better.cases.split import facet
-from prompt_better.render.request import ChatMessage, Request, turn
+from prompt_better.render.request import ChatMessage, Request, tokens_of, turn
 from prompt_better.spec import Demo, Message, PromptSpec
 from prompt_better.spec.reply_format import reply_format
 from prompt_better.spec.template import paragraphs
@@ -56,14 +56,17 @@ class Renderer:
                 messages.pop(0)["content"] if messages and messages[0]["role"] == "system" else ""
             )
             messages.insert(0, turn("system", paragraphs(system.rstrip(), script.reply_format)))
-        if self.fixed or self.pool:
-            for demo in self.demos_for(input_key(self.spec.read_inputs(inputs), history)):
-                messages += demo.messages
+        if not (question or script.fallback is None or (history and history[-1].role == "user")):
+            question = [turn("user", script.fallback)]
         if history:
-            messages += [turn(earlier.role, earlier.content) for earlier in history]
-        if question or script.fallback is None or (history and history[-1].role == "user"):
-            return messages + question
-        return [*messages, turn("user", script.fallback)]
+            question = [turn(earlier.role, earlier.content) for earlier in history] + question
+        if self.fixed or self.pool:
+            demos = self.demos_for(input_key(self.spec.read_inputs(inputs), history))
+            if window := self.spec.demos.window:
+                demos = _last_that_fit(demos, window - tokens_of(messages + question))
+            for demo in demos:
+                messages += demo.messages
+        return messages + question
 
     def _write(
         self, turns: Sequence[tuple[str, Fill]], values: Mapping[str, Any]
@@ -103,3 +106,12 @@ class Renderer:
         messages = [message for message in messages if message["role"] != "system"]
         messages.append(turn("assistant", self.spec.reply_text(output)))
         return RenderedDemo(input_key(inputs, demo.history), output, messages)
+
+
+def _last_that_fit(demos: list[RenderedDemo], room: int) -> list[RenderedDemo]:
+    """Demos give way from the front, since the nearest come last."""
+    for at in reversed(range(len(demos))):
+        room -= tokens_of(demos[at].messages)
+        if room < 0:
+            return demos[at + 1 :]
+    return demos

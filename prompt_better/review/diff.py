@@ -39,7 +39,7 @@ def outline(spec: PromptSpec, *, with_demos: bool = True) -> list[str]:
         "layout": spec.layout.model_dump(),
         "config": spec.config.model_dump(exclude_defaults=True),
         "choice of demos": spec.demos.model_dump(
-            include={"nearest", "vote"}, exclude_defaults=True
+            include={"nearest", "vote", "window"}, exclude_defaults=True
         ),
     }
     sections += [(name, json_document(part).rstrip()) for name, part in parts.items() if part]

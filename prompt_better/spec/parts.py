@@ -54,9 +54,9 @@ class Layout(SpecPart):
 ConsentSource = Literal["case", "settings", "run"]
 
 
-def _if_given() -> Any:
+def _if_given(**limits: Any) -> Any:
     """A key that is left out of dumps, and so of fingerprints, while it has no value."""
-    return Field(None, exclude_if=lambda value: value is None)
+    return Field(None, exclude_if=lambda value: value is None, **limits)
 
 
 class Demo(SpecPart):
@@ -87,6 +87,8 @@ class Demos(SpecPart):
     """How much a demo gains by having the answer that the input's neighbours point to."""
     pool: list[Demo] = []
     """Where the nearest demos come from."""
+    window: int | None = _if_given(ge=1)
+    """The tokens that a request's messages may take. Demos are left out until they fit."""
     source: DemoSource | None = _if_given()
 
     @property
@@ -98,7 +100,7 @@ class Demos(SpecPart):
         fixed, pool = ([*filter(None, map(change, part))] for part in (self.fixed, self.pool))
         if (fixed, pool) == (self.fixed, self.pool):
             return self
-        kept = Demos.of(fixed, pool, self.nearest, self.vote)
+        kept = Demos.of(fixed, pool, self.nearest, self.vote, self.window)
         return kept.replace(source=self.source) if self.source and kept.all else kept
 
     @model_validator(mode="after")
@@ -109,13 +111,18 @@ class Demos(SpecPart):
 
     @classmethod
     def of(
-        cls, fixed: Sequence[Demo], pool: Sequence[Demo] = (), nearest: int = 0, vote: float = 0
+        cls,
+        fixed: Sequence[Demo],
+        pool: Sequence[Demo] = (),
+        nearest: int = 0,
+        vote: float = 0,
+        window: int | None = None,
     ) -> Self:
         """Demos with only those keys set that have an effect, so that a file stays short."""
         keys: dict[str, Any] = {"fixed": fixed} if fixed else {}
         if pool and nearest:
             keys |= {"nearest": nearest, "pool": pool} | ({"vote": vote} if vote else {})
-        return cls(**keys)
+        return cls(**keys, **({"window": window} if keys and window else {}))
 
 
 PASS_THRESHOLD = 0.95

@@ -93,8 +93,10 @@ def without(schema, *keys):
 
 def test_the_macros_describe_the_schema_that_is_sent(pairs):
     sent = {pair.name: pair.app["calls"][0]["schema"] for pair in pairs}
-    described = driver.run(*({"prompt": index, "describe": True} for index in range(len(sent))))
-    for spec, outcome in zip(parity.specs(), described, strict=False):
+    numbers = list(map(parity.number_of, sent))
+    described = driver.run(*({"prompt": number, "describe": True} for number in numbers))
+    for number, outcome in zip(numbers, described, strict=True):
+        spec = parity.specs()[number]
         constants = [outcome["result"][key] for key in ("name", "fingerprint", "template")]
         assert constants == [spec.name, spec.fingerprint, spec.instructions.prompt]
         assert without(outcome["result"]["schema"], "title") == without(

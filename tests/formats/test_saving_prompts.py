@@ -101,7 +101,7 @@ def test_save_then_load_keeps_the_fingerprint_and_the_request(
     ]
     changed = original.with_fixed_text(fixed).replace(
         outputs=[field.replace(desc=hint)],
-        demos=Demos.of(demos, demos, 1),
+        demos=Demos.of(demos, demos, 1, window=900),
         layout=Layout(instructions=place),
         config=PromptConfig(temperature=temperature),
     )

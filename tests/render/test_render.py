@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from prompt_better.cases import input_key
 from prompt_better.render import Renderer
-from prompt_better.spec import PromptSpec
-from tests.support import pets
+from prompt_better.render.request import tokens_of
+from prompt_better.spec import Message, PromptSpec
+from tests.support import parity, pets
 from tests.support.scripted import demo_answers
 
 
@@ -180,3 +182,26 @@ def test_an_input_is_never_its_own_demo(texts, vote, data):
     spec = with_pool(rows, nearest=8, vote=vote)
     spec = spec.replace(demos=spec.demos.replace(fixed=spec.demos.pool))
     assert json.dumps({"label": "cat"}) not in contents(spec, {"a": f" {text}\n"})
+
+
+def test_demos_give_way_to_the_input_from_the_front():
+    number = parity.number_of("Window")
+    spec, shown = parity.specs()[number], set()
+    bare = Renderer(spec.replace(demos=None))
+    for exchange in (each for each in parity.json_exchanges() if each.prompt == number):
+        history = [Message(**turn) for turn in exchange.history]
+        system, *rest = bare.render(exchange.inputs, history).messages
+        demos = Renderer(spec).demos_for(input_key(exchange.inputs, history))
+        while demos and tokens_of([system, *rest, *(m for d in demos for m in d.messages)]) > 400:
+            demos.pop(0)
+        assert exchange.body["messages"] == [system, *(m for d in demos for m in d.messages), *rest]
+        shown.add(len(demos))
+    assert min(shown) == 0
+    assert len(shown) > 4
+
+
+def test_the_window_outlasts_pruning_and_is_absent_unless_given():
+    demos = parity.specs()[parity.number_of("Window")].demos
+    assert demos.mapped(lambda demo: None if demo in demos.fixed else demo).window == 400
+    assert demos.mapped(lambda _: None).window is None
+    assert "window" not in demos.replace(window=None).model_dump()

@@ -262,6 +262,9 @@ _PROMPTS = [
     ),
     (prompt("Quotes", "Extract.", [TEXT, field("more", optional=True)], QUOTED), 0, 60, 3, 1),
 ]
+WINDOWED = [
+    (prompt("Window", "Sort.\n\n{{text}}", [TEXT], [LABEL], demos={"window": 400}), 4, 40, 4, 1),
+]
 CASES_EACH = 24
 
 
@@ -314,13 +317,16 @@ def _example(rng, spec):
     return {"inputs": inputs, "history": _history(rng), "output": values(rng, spec["outputs"])}
 
 
-def corpus():
+def corpus(prompts=_PROMPTS):
     """Each prompt with its cases. Some cases are demos, which must then not be shown."""
     rng, pairs = random.Random(4), []
-    for spec, fixed, pool, nearest, vote in _PROMPTS:
+    for spec, fixed, pool, nearest, vote in prompts:
         demos = [_example(rng, spec) for _ in range(fixed + pool)]
         chosen = {"fixed": demos[:fixed], "pool": demos[fixed:], "nearest": nearest, "vote": vote}
         cases = [*demos[:2], *demos[-2:]]
         cases += [_example(rng, spec) for _ in range(CASES_EACH - len(cases))]
-        pairs.append((spec | {"demos": chosen}, cases))
+        if "demos" in spec:  # Its inputs grow until they leave no room for a demo.
+            for size, case in enumerate(cases[4:]):
+                case["inputs"]["text"] += " ".join(rng.choices(WORDS, k=size * 10))
+        pairs.append((spec | {"demos": chosen | spec.get("demos", {})}, cases))
     return pairs

@@ -15,7 +15,7 @@ from prompt_better.runtime.program import read_answer
 from prompt_better.settings import Settings
 from prompt_better.spec import Message, PromptSpec
 from tests.support.authored_corpus import authored_corpus, write_partials
-from tests.support.corpus import corpus
+from tests.support.corpus import WINDOWED, corpus
 
 EXAMPLES = Path(__file__).parents[2] / "example" / "prompts"
 _GREETING = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes?"}]
@@ -53,6 +53,8 @@ def specs():
     written = [PromptSpec.model_validate(spec) for spec, _ in corpus()]
     written += [example("TicketTriage"), example("TopicClassifier")]
     written += [spec for spec, _, _ in authored()]
+    # `tests/stored` knows the prompts above by their numbers.
+    written += [PromptSpec.model_validate(spec) for spec, _ in corpus(WINDOWED)]
     return [with_sampling(spec, Settings())[0] for spec in written]
 
 
@@ -83,7 +85,8 @@ def exchange(prompt, inputs, reply, history=()):
 @cache
 def json_exchanges():
     found = []
-    for prompt, (_, cases) in enumerate(corpus()):
+    for spec, cases in corpus() + corpus(WINDOWED):
+        prompt = number_of(spec["name"])
         for case in cases:
             output = specs()[prompt].read_reference(case["output"])
             if "things" in output:

@@ -27,8 +27,9 @@ internal class Definition(text: String) {
         val (opening, question) = scriptMessages(json, values, history)
         val sampling = json.member("sampling")
         fun number(name: String) = sampling.member(name) as Number?
+        val demos = lastThatFit(demos(key(values, history)), opening + history + question)
         return ChatRequest(
-            opening + demos(key(values, history)).flatMap { it.turns } + history + question,
+            opening + demos.flatMap { it.turns } + history + question,
             schema,
             temperature = number("temperature")?.toDouble(),
             topP = number("top_p")?.toDouble(),
@@ -69,6 +70,16 @@ internal class Definition(text: String) {
         val (count, vote) = listOf("nearest", "vote").map { json.member(it) as Number }
         val nearest = index.nearest(key, count.toInt(), vote.toDouble())
         return fixed.filter { it.key != key } + nearest.asReversed().map { pool[it] }
+    }
+
+    /** Demos give way from the front, since the nearest come last. */
+    private fun lastThatFit(demos: List<Demo>, others: List<ChatMessage>): List<Demo> {
+        fun tokens(turns: List<ChatMessage>) = turns.sumOf { it.content.encodeToByteArray().size / 3 + 7 }
+        var room = (json.member("window") as Long? ?: return demos) - tokens(others)
+        return demos.takeLastWhile {
+            room -= tokens(it.turns)
+            room >= 0
+        }
     }
 
     private fun key(values: Map<String, Any>, history: List<ChatMessage>) =

@@ -13,6 +13,7 @@ interface Format2 extends Script {
   quoted: string[];
   nearest: number;
   vote: number;
+  window?: number;
   fixed: Demo[];
   pool: Demo[];
 }
@@ -58,12 +59,9 @@ class Definition {
   request(values: Map<string, Value>, history: readonly ChatMessage[]): ChatRequest {
     const { schema, sampling } = this.json;
     const [opening, question] = scriptTurns(this.json, values, history);
-    const turns = [
-      ...opening,
-      ...this.demos(keyOf(values, history)).flatMap((demo) => demo.turns),
-      ...history.map(({ role, content }): Turn => [role, content]),
-      ...question,
-    ];
+    const closing = [...history.map(({ role, content }): Turn => [role, content]), ...question];
+    const demos = this.lastThatFit(this.demos(keyOf(values, history)), [...opening, ...closing]);
+    const turns = [...opening, ...demos.flatMap((demo) => demo.turns), ...closing];
     const { stop_sequences: stop = [], ...options } = sampling;
     return {
       messages: turns.map(([role, content]) => ({ role, content })),
@@ -96,6 +94,19 @@ class Definition {
     const others = fixed.filter((demo) => demo.key !== key);
     return [...others, ...this.index.nearest(key, nearest, vote).reverse()];
   }
+
+  /** Demos give way from the front, since the nearest come last. */
+  private lastThatFit(demos: Demo[], others: Turn[]): Demo[] {
+    if (this.json.window === undefined) return demos;
+    let room = this.json.window - tokensOf(others);
+    return [...demos].reverse().filter((demo) => (room -= tokensOf(demo.turns)) >= 0).reverse();
+  }
+}
+
+function tokensOf(turns: Turn[]): number {
+  // Python counts a lone surrogate as one byte.
+  const bytes = (text: string) => new TextEncoder().encode(text.replace(/\p{Cs}/gu, "?")).length;
+  return turns.reduce((sum, [, content]) => sum + Math.floor(bytes(content) / 3) + 7, 0);
 }
 
 function keyOf(values: Map<string, Value>, history: readonly ChatMessage[]): string {

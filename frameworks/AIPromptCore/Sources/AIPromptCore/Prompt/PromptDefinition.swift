@@ -31,6 +31,7 @@ public struct PromptDefinition: Sendable {
     private let index: NearestIndex
     private let nearest: Int
     private let vote: Double
+    private let window: Int?
 
     /// The label names the format, so that code from a newer generator fails to compile.
     @available(*, unavailable, message: "Run prompt-better generate again.")
@@ -69,6 +70,7 @@ public struct PromptDefinition: Sendable {
         )
         nearest = json["nearest"].integer ?? 0
         vote = json["vote"].number ?? 0
+        window = json["window"].integer
     }
 
     /// The turns that every request starts with.
@@ -101,10 +103,10 @@ public struct PromptDefinition: Sendable {
     func request(_ values: PromptJSON, history: [ChatRequest.Message]) throws -> ChatRequest {
         let key = key(values, history)
         let chosen = index.nearest(to: key, count: nearest, vote: vote).reversed().map { pool[$0] }
-        let demos = fixed.filter { $0.key != key } + chosen
-        let messages =
-            try script.opening(values) + demos.flatMap(\.turns) + history
-            + script.question(values, history: history)
+        let opening = try script.opening(values)
+        let closing = try history + script.question(values, history: history)
+        let demos = lastThatFit(fixed.filter { $0.key != key } + chosen, beside: opening + closing)
+        let messages = opening + demos.flatMap(\.turns) + closing
         return ChatRequest(messages: messages, schema: schema, sampling: sampling)
     }
 
@@ -128,6 +130,20 @@ public struct PromptDefinition: Sendable {
     func json(of reply: String) -> String {
         guard let name = script.textOutput else { return reply }
         return PromptJSON.object([.init(name, .string(reply.trimmed()))]).description
+    }
+
+    /// Demos give way from the front, since the nearest come last.
+    private func lastThatFit(_ demos: [Demo], beside others: [ChatRequest.Message]) -> [Demo] {
+        func tokens(_ turns: [ChatRequest.Message]) -> Int {
+            turns.reduce(0) { $0 + $1.content.utf8.count / 3 + 7 }
+        }
+        guard let window else { return demos }
+        var room = window - tokens(others)
+        let last = demos.reversed().prefix {
+            room -= tokens($0.turns)
+            return room >= 0
+        }
+        return last.reversed()
     }
 
     private func onlyQuotes(in answer: PromptJSON, of source: CodePoints) -> PromptJSON {
