@@ -54,7 +54,7 @@ def run_searches(searches: Sequence[Search], progress: Progress = SILENT) -> lis
     for search in searches:
         task = search.task
         _begin(task.results / _PAGE, OPTIMIZE_REPORT)
-        if search.config.apply and task.spec.source_path:
+        if search.applies and task.spec.source_path:
             check_writable(task.spec.source_path)
         with search.open_models(progress) as models:
             ended.append(found := search.run(models, progress))
@@ -105,7 +105,7 @@ def _save_search(search: Search, found: SearchResult) -> None:
     log.winner_file, log.state_file = str(task.optimized_file), str(task.results / DSPY_STATE)
     write_file(task.optimized_file, found.winner.text)
     write_file(task.results / DSPY_STATE, found.dspy_state, backup=False)
-    if search.config.apply:
+    if search.applies:
         try:
             if found.winner.problems:
                 raise InputError("; ".join(found.winner.problems) + ".")

@@ -42,10 +42,15 @@ def _pairs(columns: Any) -> Any:
     if not isinstance(columns, list):
         return columns
     if not all("=" in str(pair) for pair in columns):
-        raise ValueError("write each as FIELD=COLUMN")
+        raise ValueError("write each as NAME=VALUE")
     return {name.strip(): title.strip() for name, title in (p.split("=", 1) for p in columns)}
 
 
+def _words(words: Any) -> Any:
+    return [word.strip() for word in words.split(",")] if isinstance(words, str) else words
+
+
+Measure = Annotated[Literal["balanced", "accuracy", "macro-f1"], BeforeValidator(_lower_case)]
 Effort = Annotated[Literal["light", "medium", "heavy"], BeforeValidator(_lower_case)]
 JudgeMode = Annotated[Literal["auto", "always", "never"], BeforeValidator(_lower_case)]
 Fraction = Annotated[float, BeforeValidator(_decimal_point)]
@@ -162,8 +167,18 @@ class SettingsFile(Documented):
     """How much the search may ask of the student."""
     num_threads: int = Field(6, ge=1, le=256)
     """Calls in flight at once. A `local:` model always takes one."""
-    train_ratio: Fraction = Field(0.8, gt=0, lt=1)
-    """The share of cases that the search may see. The rest are sealed."""
+    train_ratio: Fraction | None = Field(None, gt=0, lt=1)
+    """The share of new cases that the search chooses on. By default 0.25, or 0.8 for DSPy's."""
+    objective: Measure = "balanced"
+    """How the fields' matches become one score."""
+    min_recall: Annotated[
+        dict[str, Annotated[Fraction, Field(ge=0, le=1)]], BeforeValidator(_pairs)
+    ] = {}
+    """For a label, or `FIELD:LABEL`, the least share of its cases that has to be found."""
+    max_prompt_tokens: int | None = Field(None, ge=1)
+    """The most tokens that a request may have."""
+    slices: Annotated[list[str], BeforeValidator(_words)] = []
+    """Columns of the cases, such as `locale`, by which reports and gates are split."""
     requires_permission_to_run: bool = True
     """Ask a terminal user before optimizing on a remote endpoint."""
     num_trials: int | None = Field(None, ge=1)
@@ -203,6 +218,7 @@ class Settings(SettingsFile):
     prompt_name: str | None = None
     dataset_file: Path | None = None
     apply: bool = False
+    apply_unproven: bool = False
     eval_cases_only: bool = False
     is_dataset_absent: bool = False
     """Trust the consent that each demo records, in a checkout without the cases."""

@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from benchmarks.optimizers import ablation, ours, peers
+from benchmarks.optimizers import ours, peers
 from benchmarks.optimizers.__main__ import main
 from benchmarks.optimizers.contender import Arena
 from benchmarks.optimizers.proxy import metered
@@ -52,18 +52,6 @@ def test_a_contender_is_metered_and_resumes_for_free(project, tmp_path, contende
     assert (cost.calls, cost.computed_tokens, cost.seconds) == (calls, 5 * calls, calls)
     assert cost.longest_call == 12
     assert (compete(), len(model.requests)) == ((answers, cost), calls)
-
-
-def test_the_ablation_takes_away_one_lever_at_a_time(project, tmp_path):
-    project.write("pets/prompt.json", pets.SPEC)
-    project.write("pets/train.jsonl", "\n".join(map(json.dumps, pets.cases(30))))
-    model = project.serve(lambda body: pets.truth(body) if len(body["messages"]) < 20 else "no")
-
-    scores = ablation.measure(Arena(Task(project.root / "pets"), 0, model.url, "", tmp_path))
-
-    assert scores["The favourite"] == scores["No vote"] == [1] * 10
-    assert scores["No nearest demos: 20 fixed"] == [0] * 10
-    assert "No fixed demos: 4 nearest" not in scores
 
 
 def test_a_greater_effort_replays_a_lesser_ones_calls_and_still_pays_for_them(

@@ -99,7 +99,7 @@ def test_two_runs_at_once_leave_one_whole_set_of_results(project):
 
     assert [(p.communicate(timeout=120), p.returncode)[1] for p in processes] == [0, 0]
     report = project.read(f"{RESULTS}/optimize-report.json")
-    assert project.read(f"{RESULTS}/split.json")["seed"] == report["seed"]
+    assert len(project.read(f"{RESULTS}/split.json")["tested"]) == report["eval_size"]
     again = project.report("evaluate", OPTIMIZED, "--sealed")
     assert again["fingerprint"] == report["teacher_evaluation"]["fingerprint"]
     assert not list((project.root / RESULTS).glob(".*.tmp"))

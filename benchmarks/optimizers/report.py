@@ -9,16 +9,12 @@ from itertools import chain
 from pathlib import Path
 from statistics import fmean, stdev
 
-from benchmarks.optimizers.ablation import FAVOURITE
 from benchmarks.optimizers.lineup import CONTENDERS
 from benchmarks.optimizers.proxy import Cost
 from benchmarks.optimizers.results import (
-    ABLATION,
     RESULTS,
     STUDENT,
     Result,
-    Study,
-    read_ablation,
     read_results,
 )
 from prompt_better.files import read_text
@@ -68,7 +64,7 @@ def score_table(runs: Runs) -> str:
 
 
 def _with_interval(scores: list[float]) -> str:
-    low, high = share_interval(scores)
+    low, high = share_interval(fmean(scores), len(scores))
     return f"{fmean(scores):.2f} ({low:.2f}-{high:.2f})"
 
 
@@ -142,19 +138,6 @@ def _total(costs: dict[str, Cost], unit: str) -> float:
     return sum(float(getattr(cost, unit)) for cost in costs.values())
 
 
-def ablation_table(study: Study) -> str:
-    def cell(scores: dict[str, list[float]], variant: str) -> str:
-        if variant not in scores:
-            return "the same prompt"
-        if variant == FAVOURITE:
-            return f"{fmean(scores[variant]):.2f}"
-        return _change(_paired(scores[variant], scores[FAVOURITE]))
-
-    variants = dict.fromkeys(variant for scores in study.values() for variant in scores)
-    rows = [[name, *(cell(scores, name) for scores in study.values())] for name in variants]
-    return markdown(["Variant", *study], rows)
-
-
 def plot(runs: Runs, target: Path) -> None:
     from matplotlib.figure import Figure
 
@@ -189,7 +172,6 @@ def main() -> None:
         "differences": difference_table(by_contender_and_task(main_study)),
         "time": time_table(by_contender_and_task(timed)),
         "costs": cost_table(by_contender_and_task(timed_alike(results))),
-        "ablation": ablation_table(read_ablation(ABLATION)),
     }
     for name, table in tables.items():
         before, _, after = re.split(rf"<!-- /?{name} -->", page)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -10,8 +9,6 @@ from pydantic import BaseModel
 from benchmarks.optimizers.proxy import Cost
 
 RESULTS = Path(__file__).with_name("results.jsonl")
-ABLATION = RESULTS.with_name("ablation.json")
-Study = dict[str, dict[str, list[float]]]
 STUDENT = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
@@ -37,11 +34,6 @@ class Result(BaseModel):
 def read_results(path: Path) -> list[Result]:
     lines = path.read_bytes().splitlines() if path.exists() else []
     return [Result.model_validate_json(line) for line in lines]
-
-
-def read_ablation(path: Path) -> Study:
-    """Each case's score, by task and variant."""
-    return json.loads(path.read_bytes()) if path.exists() else {}
 
 
 def append_result(path: Path, result: Result) -> None:

@@ -204,7 +204,7 @@ val measuring = arrayOf<Pair<String, Provider<*>>>(
     "--prompt" to promptName,
     "--auto" to setting("AutoMode", settings.autoMode, "light"),
     "--num-threads" to setting("NumThreads", settings.numThreads, "1"),
-    "--train-ratio" to setting("TrainRatio", settings.trainRatio, "0.8"),
+    "--train-ratio" to setting("TrainRatio", settings.trainRatio, ""),
     "--apply" to switch("Apply", settings.apply),
 )
 val endpoints = mapOf(

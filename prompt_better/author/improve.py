@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 from prompt_better.author.rewriting import Rewriter
@@ -12,7 +13,7 @@ from prompt_better.changes.proposal import Attempt, Proposal
 from prompt_better.errors import InputError
 from prompt_better.files import digest, read_text
 from prompt_better.formats import select_prompt
-from prompt_better.models import ModelSession, context_window
+from prompt_better.models import ModelSession
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import with_sampling
 from prompt_better.runtime.providers import with_models
@@ -20,7 +21,7 @@ from prompt_better.runtime.teacher import TRIES, Teacher
 from prompt_better.search.candidates import demo_candidates, usable_demos
 from prompt_better.search.problem import Problem
 from prompt_better.search.state import Candidate
-from prompt_better.search.window import room_beside
+from prompt_better.search.window import giving_way, room_beside
 from prompt_better.settings import Settings
 from prompt_better.writing import write_record
 
@@ -98,9 +99,8 @@ def _regression_score(attempt: Attempt) -> float:
 
 def _with_demos(gate: Gate, config: Settings) -> list[Candidate]:
     spec, cases = gate.spec, gate.teachable
-    room = room_beside(
-        with_sampling(spec, config)[0], gate.task.cases, context_window(config.student)
-    )
-    problem = Problem(spec, cases, config, gate.task.consent, room, calls_for_search=0)
+    room = room_beside(with_sampling(spec, config)[0], gate.task.cases, config)
+    problem = Problem(spec, cases, config, gate.task.consent, gate.task.groups, room, 0)
     demos = usable_demos(spec, list(problem.demos.values()))
-    return demo_candidates(problem, spec, demos, _DEMO_CANDIDATES) if demos else []
+    found = demo_candidates(problem, spec, demos, _DEMO_CANDIDATES) if demos else []
+    return [replace(candidate, spec=giving_way(candidate.spec, room)) for candidate in found]

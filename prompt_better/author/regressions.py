@@ -39,6 +39,7 @@ class ProposedCase(Case):
     accept: StrictBool
     """False where the label is missing or doubtful."""
     group: str = ""
+    """The kind of failure. It is not kept when the case is accepted."""
     runs: int = 1
     logged_output: Any = None
 
@@ -93,7 +94,7 @@ def accept_cases(config: Settings, *, allow_demos: bool = False) -> list[Case]:
         if not proposed.accept:
             continue
         may_ship = allow_demos or bool(proposed.ship)
-        keys = proposed.model_dump(include=set(Case.model_fields))
+        keys = proposed.model_dump(include=Case.model_fields.keys() - {"group"})
         with error_context(place):
             case = Case(**keys | {"ship": may_ship, "from_production": True}).fit(spec, specs)
         if case.key not in known:

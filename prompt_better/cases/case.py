@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field, SkipValidation, model_validator
 
 from prompt_better.cases.identity import input_key
 from prompt_better.cases.marks import refuse_stray_marks, with_mark_read
+from prompt_better.cases.table import OTHER_COLUMNS, simplified
 from prompt_better.errors import InputError
 from prompt_better.files import did_you_mean
 from prompt_better.spec import Demo, Message, PromptSpec
@@ -41,6 +42,8 @@ class _CasePart(SpecPart):
     """By default, the file's name or the row's number."""
     ship: bool | None = None
     """Whether its text may ship inside the app. With neither, the setting `ship_cases` decides."""
+    group: Any = None
+    """Cases with the same value, such as one customer's, count once and stay together."""
 
     @model_validator(mode="before")
     @classmethod
@@ -86,6 +89,13 @@ class Case(InputFile, GoldenFile):
     def key(self) -> str:
         """Equal for duplicates."""
         return input_key(self.inputs, self.turns)
+
+    def column(self, name: str) -> Any:
+        """The value of an input, or of any other key or column of the case."""
+        others = self.model_extra or {}
+        values = {"group": self.group, "labelled_by": self.labelled_by} | self.inputs
+        values |= others | others.get(OTHER_COLUMNS, {})
+        return next((v for k, v in values.items() if simplified(k) == simplified(name)), None)
 
     def fit(self, spec: PromptSpec, specs: Mapping[str, PromptSpec]) -> Self:
         """The case with its values typed by the prompt and its history written out."""

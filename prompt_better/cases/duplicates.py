@@ -20,18 +20,38 @@ _MOST_HOLDERS = 12
 _LONG_QUOTE, _SHORTEST_QUOTE = 8, 3
 
 
-def near_duplicate_groups(keys: Sequence[str]) -> list[int]:
+def near_duplicate_groups(keys: Sequence[str], answers: Sequence[str] | None = None) -> list[int]:
     """A number for each input key, which its near-duplicates share. The time is linear.
 
     Texts are near-duplicates if they differ only in numbers, punctuation or a `Re:`, if one
-    quotes the other whole, or if they share most of their pairs of adjacent words.
+    quotes the other whole, or if they share most of their pairs of adjacent words. With
+    `answers`, a difference that changes the answer makes a text a case of its own.
     """
+    texts = [_REPLY_PREFIX.sub("", key) for key in keys]
+    wordings = [tuple(words_of(_NUMBER.sub("0", text))) or (text,) for text in texts]
+    tallies: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    for wording, answer in zip(wordings, answers or (), strict=False):
+        tallies[wording][answer] += 1
+    forms = {wording for wording, tally in tallies.items() if _is_form(tally)}
     wordings = [
-        tuple(words_of(_NUMBER.sub("0", _REPLY_PREFIX.sub("", key)))) or (key,) for key in keys
+        (" ".join(words_of(text)), "") if wording in forms else wording
+        for text, wording in zip(texts, wordings, strict=True)
     ]
     numbers = {wording: number for number, wording in enumerate(dict.fromkeys(wordings))}
-    groups = connected(len(numbers), _similar_pairs([set(pairwise(w)) for w in numbers]))
+    given = [tallies.get(wording, Counter()).keys() for wording in numbers]
+    links = (
+        (first, second)
+        for first, second in _similar_pairs([set(pairwise(w)) for w in numbers])
+        if answers is None or given[first] & given[second]
+    )
+    groups = connected(len(numbers), links)
     return [groups[numbers[wording]] for wording in wordings]
+
+
+def _is_form(answers: Counter[str]) -> bool:
+    """Whether texts that differ only in numbers are a form, whose numbers decide the answer."""
+    dissent = answers.total() - max(answers.values())
+    return dissent > (answers.total() // 4 if answers.total() <= _MOST_HOLDERS else 0)
 
 
 def connected(count: int, links: Iterable[tuple[int, int]]) -> list[int]:

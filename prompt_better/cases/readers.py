@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from prompt_better.cases.case import Case, GoldenFile, InputFile
 from prompt_better.cases.marks import combined
 from prompt_better.cases.spelling import from_text_cell
-from prompt_better.cases.table import Table, simplified
+from prompt_better.cases.table import OTHER_COLUMNS, Table, simplified
 from prompt_better.errors import InputError
 from prompt_better.files import parse_json, read_json, read_text, validated
 from prompt_better.progress import Progress
@@ -65,6 +65,8 @@ def read_folder(folder: Path, progress: Progress) -> Found:
                 rubric=golden.rubric,
                 labelled_by=golden.labelled_by,
                 ship=combined(given.ship, golden.ship),
+                group=golden.group if given.group is None else given.group,
+                **{OTHER_COLUMNS: (golden.model_extra or {}) | (given.model_extra or {})},
             ),
         )
 

@@ -1,88 +1,109 @@
-"""Which cases the search may see, and which are sealed for the final test."""
+"""Which cases the search chooses on, and which are sealed for the final test."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
 from prompt_better.cases.case import Case
-from prompt_better.cases.identity import input_key
+from prompt_better.cases.groups import Groups, short_hash
 from prompt_better.errors import InputError
-from prompt_better.files import digest, json_document, read_json, validated
+from prompt_better.files import json_document, read_json, validated
 from prompt_better.spec import PromptFieldSpec, PromptSpec
 from prompt_better.spec.values import to_json
-from prompt_better.writing import write_file
+from prompt_better.writing import write_file, write_lock
+
+Item = TypeVar("Item")
+TRAIN_RATIO, MAX_TRAIN_GROUPS = 0.25, 400
 
 
 class SplitRecord(BaseModel):
-    """`results/split.json`: hashes of inputs, which keep each case on its side as others arrive."""
+    """The content of `results/split.json`: hashes of inputs, which keep each case on its side."""
 
-    format_version: Literal[1] = 1
-    seed: int
-    train_ratio: float
+    format_version: Literal[1, 2] = 2
     train: list[str] = []
     sealed: list[str] = []
+    tested: list[str] = []
+    """The sealed cases that the last test asked."""
+    tests: dict[str, int] = {}
+    """A hash of each sealed test since the last proven gain, with the sealed groups it had."""
+
+    @classmethod
+    def read(cls, path: Path | None) -> SplitRecord:
+        return validated(cls, read_json(path), path) if path and path.is_file() else cls()
+
+    def save(self, path: Path) -> None:
+        write_file(path, json_document(self.model_dump() | {"format_version": 2}), backup=False)
 
 
 @dataclass(frozen=True)
 class Split:
     train: list[Case]
     sealed: list[Case]
-    record: SplitRecord
 
     def save(self, path: Path) -> None:
-        write_file(path, json_document(self.record.model_dump()), backup=False)
+        """Add this split to the record. A case that has been seen is never sealed again."""
+        train, sealed = ({short_hash(c.key) for c in side} for side in (self.train, self.sealed))
+        with write_lock():
+            record = SplitRecord.read(path)
+            record.train = sorted(train := train.union(record.train))
+            record.sealed = sorted(sealed.union(record.sealed) - train)
+            record.save(path)
 
 
 def split_cases(
     spec: PromptSpec | None,
     cases: Sequence[Case],
-    train_ratio: float,
-    seed: int = 0,
+    train_ratio: float | None = None,
     remembered_in: Path | None = None,
+    groups: Groups | None = None,
 ) -> Split:
-    """A seeded, stratified split that keeps duplicates together and never seals a demo."""
-    groups: dict[str, list[Case]] = defaultdict(list)
-    for case in cases:
-        groups[_hash(case.key)].append(case)
-    if len(groups) < 2:
-        raise InputError("Optimizing takes at least two different cases; about 100 prove a gain.")
-    earlier = _remembered(remembered_in, seed, train_ratio)
-    seen = set(earlier.train) | _demo_hashes(spec)
-    sealed = (set(earlier.sealed) - seen) & groups.keys()
-
-    strata: dict[str, list[str]] = defaultdict(list)
-    for key in sorted(groups, key=lambda key: digest([seed, key])):
-        strata[stratum(spec, groups[key][0])].append(key)
-    wanted = len(groups) - min(max(round(len(groups) * train_ratio), 1), len(groups) - 1)
-    queue = _sealing_order(list(strata.values()), sealed, seen)
-    sealed.update(queue[: max(0, wanted - len(sealed))])
-    if len(sealed) == len(groups):
-        sealed.remove(min(sealed))
-
-    record = SplitRecord(
-        seed=seed,
-        train_ratio=train_ratio,
-        train=sorted((groups.keys() | earlier.train) - sealed),
-        sealed=sorted(sealed | (set(earlier.sealed) - groups.keys())),
+    """A split by content, stratified by label, in which each group is on one side."""
+    gathered = (groups or Groups(spec, cases)).gathered(cases)
+    if len(gathered) < 2:
+        raise InputError(
+            "Optimizing takes at least two cases that are neither near-duplicates nor in one "
+            "group. About 30 can prove a large gain."
+        )
+    record = SplitRecord.read(remembered_in)
+    seen, hidden = set(record.train), set(record.sealed)
+    hashes = {case.key: short_hash(case.key) for case in cases}
+    ordered = sorted((min(hashes[case.key] for case in group), group) for group in gathered)
+    train: list[list[Case]] = []
+    sealed: list[list[Case]] = []
+    free: list[list[Case]] = []
+    for group in interleaved(
+        [g for _, g in ordered], lambda g: stratum(spec, min(g, key=lambda c: hashes[c.key]))
+    ):
+        if any(hashes[case.key] in seen or case.from_production for case in group):
+            train.append(group)
+        else:
+            (sealed if any(hashes[case.key] in hidden for case in group) else free).append(group)
+    wanted = round(len(gathered) * (train_ratio or TRAIN_RATIO))
+    wanted = min(max(wanted, 1), len(gathered) - 1, wanted + 1 if train_ratio else MAX_TRAIN_GROUPS)
+    train += free[: max(0, wanted - len(train))]
+    is_train = {case.key for group in train or sealed[:1] for case in group}
+    return Split(
+        [c for c in cases if c.key in is_train], [c for c in cases if c.key not in is_train]
     )
-    sides = [(_hash(case.key) in sealed, case) for case in cases]
-    return Split([c for held, c in sides if not held], [c for held, c in sides if held], record)
 
 
-def _sealing_order(strata: list[list[str]], sealed: set[str], seen: Collection[str]) -> list[str]:
-    """Free cases, ordered so that every prefix seals about the same share of each stratum."""
-    turns = []
-    for number, keys in enumerate(strata):
-        already = sum(key in sealed for key in keys)
-        free = [key for key in keys if key not in sealed and key not in seen]
-        turns += [((already + i + 0.5) / len(keys), number, key) for i, key in enumerate(free)]
-    return [key for _, _, key in sorted(turns)]
+def interleaved(items: Sequence[Item], kind: Callable[[Item], Hashable]) -> list[Item]:
+    """The items with each kind spread evenly, keeping their order within a kind."""
+    kinds: dict[Hashable, list[Item]] = defaultdict(list)
+    for item in items:
+        kinds[kind(item)].append(item)
+    places = [
+        ((index + (number + 0.5) / len(kinds)) / len(members), item)
+        for number, members in enumerate(kinds.values())
+        for index, item in enumerate(members)
+    ]
+    return [item for _, item in sorted(places, key=lambda place: place[0])]
 
 
 def stratum(spec: PromptSpec | None, case: Case) -> str:
@@ -97,22 +118,3 @@ def facet(field: PromptFieldSpec, value: object) -> str:
     if isinstance(value, list):
         return to_json(sorted(value)) if field.is_choice else f"{min(len(value), 2)} items"
     return "filled"
-
-
-def _hash(key: str) -> str:
-    return digest(key)[:16]
-
-
-def _demo_hashes(spec: PromptSpec | None) -> set[str]:
-    if spec is None:
-        return set()
-    demos = spec.demos.all
-    return {_hash(input_key(spec.read_inputs(demo.inputs), demo.history)) for demo in demos}
-
-
-def _remembered(path: Path | None, seed: int, train_ratio: float) -> SplitRecord:
-    if path and path.is_file():
-        record = validated(SplitRecord, read_json(path), path)
-        if (record.seed, record.train_ratio) == (seed, train_ratio):
-            return record
-    return SplitRecord(seed=seed, train_ratio=train_ratio)

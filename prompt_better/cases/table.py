@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from prompt_better.cases.marks import resembles_mark
@@ -11,9 +12,11 @@ from prompt_better.errors import InputError
 from prompt_better.files import did_you_mean, parse_json
 from prompt_better.spec import PromptSpec
 
-_CASE_KEYS = ("id", "rubric", "history", "ship", "labelled_by")
+_CASE_KEYS = ("id", "rubric", "history", "ship", "labelled_by", "group")
+OTHER_COLUMNS = "other columns"
 
 
+@lru_cache(maxsize=1024)
 def simplified(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold())
 
@@ -53,6 +56,9 @@ class Table:
         for at, title in enumerate(header):  # The case obeys or refuses these.
             if at not in self._columns.values() and resembles_mark(title):
                 self._columns["case", title] = at
+        self._others = {
+            t: at for at, t in enumerate(header) if t and at not in self._columns.values()
+        }
 
     def case(self, row: Sequence[Any], place: str) -> dict[str, Any]:
         cells = {
@@ -72,6 +78,9 @@ class Table:
                 raise InputError(f'{place}: "{field.name}" is empty. Label the row or remove it.')
             case["reference_output"][field.name] = cell if cell != "" or field.is_array else None
         case |= {key: cell for (part, key), cell in cells.items() if part == "case" and cell != ""}
+        others = {title: _trimmed(row[at]) for title, at in self._others.items() if at < len(row)}
+        if kept := {t: cell for t, cell in others.items() if isinstance(cell, str | int | float)}:
+            case[OTHER_COLUMNS] = kept
         if isinstance(case.get("history"), str):
             case["history"] = parse_json(case["history"], f"{place}, history")
         if isinstance(rubric := case.get("rubric"), str):

@@ -17,14 +17,13 @@ from prompt_better.formats.paths import suites_of
 from prompt_better.models import ModelSession
 from prompt_better.progress import Progress
 from prompt_better.render import with_sampling
-from prompt_better.runs.comparison import conclude
+from prompt_better.runs.comparison import conclude, lost_labels
 from prompt_better.runs.experiment import Scoring, Variant, run_experiment
 from prompt_better.runs.record import LOSSES, Comparison, Run
 from prompt_better.runs.task import Task
 from prompt_better.runs.testing import Tester, TestVerdict, passes, verdicts
-from prompt_better.runtime import PromptProgram
 from prompt_better.scoring.evaluator import EvaluatorScorer
-from prompt_better.scoring.objective import CaseResult
+from prompt_better.scoring.result import CaseResult
 from prompt_better.scoring.suite import tests_of
 from prompt_better.settings import Settings
 from prompt_better.spec import PromptSpec
@@ -40,6 +39,7 @@ class GateResult(BaseModel):
     regressions: Comparison | None = None
     """The cases that `improve` took from production. They are not among `dataset`'s."""
     problems: list[str] = []
+    notes: list[str] = []
     failures: list[str] = Field([], exclude=True)
     """What the teacher is shown for its next try."""
 
@@ -77,8 +77,9 @@ class Gate:
     def teachable(self) -> list[Case]:
         """The cases that may shape the prompt: neither sealed nor marked `ship: false`."""
         cases = self.task.cases
-        if len({case.key for case in cases}) > 1:
-            cases = self.task.split(self._models.config).train
+        if len(self.task.groups.gathered(cases)) > 1:
+            self.task.remember(split := self.task.split(self._models.config.train_ratio))
+            cases = split.train
         allowed = [*(case for case in cases if not case.from_production), *self.regressions]
         return [case for case in allowed if not self.task.consent.is_barred(case.key)]
 
@@ -124,7 +125,7 @@ class Gate:
 
     def _measure(self, specs: Sequence[PromptSpec], cases: Sequence[Case]) -> Run:
         models = self._models
-        programs = (PromptProgram(with_sampling(spec, models.config)[0]) for spec in specs)
+        programs = (self.task.program(with_sampling(spec, models.config)[0]) for spec in specs)
         variants = [Variant("", program, models.student) for program in programs]
         on_case = self._progress.counter("Measuring", len(cases) * len(variants))
         return _answered(
@@ -136,6 +137,12 @@ class Gate:
     ) -> Comparison:
         """What got worse is added to the failures, if the teacher may see it."""
         run = self._measure([self.spec, candidate], cases)
+        before, after = run.sides
+        into.problems += [
+            text for n, text in after.shortfalls.items() if n not in before.shortfalls
+        ]
+        into.problems += [f"it never gives {label}" for label in lost_labels(before, after)]
+        into.notes = run.notes
         visible = {case.example_id: case for case in self.teachable}
         worse = (result for result in run.results_with(1, LOSSES) if result.case_id in visible)
         into.failures += [mistake(visible[result.case_id], result) for result in worse]

@@ -70,7 +70,7 @@ def run(
 def evaluate(
     fail_under: Annotated[
         float | None,
-        typer.Option(min=0, max=1, help="Exit 1 if the score is lower."),
+        typer.Option(min=0, max=1, help="Exit 1 if the score, or any slice's, is lower."),
     ] = None,
     sealed: Annotated[
         bool, typer.Option("--sealed", help="Only the cases of the last sealed test.")
@@ -81,20 +81,25 @@ def evaluate(
     """Measure a prompt on its cases."""
     from prompt_better.cli.console import complain, progress
     from prompt_better.commands import run_evaluations
+    from prompt_better.runs.comparison import slices_of
 
     config, failures = options.measuring(flags), []
     with progress() as view:
         runs = run_evaluations(config, view, sealed=sealed)
     _deliver(runs, as_json)
-    for (side,), name in ((run.sides, run.summary.prompt_name) for run in runs):
+    for run in runs:
+        (side,), name = run.sides, run.summary.prompt_name
+        failures += [f"{name}: {shortfall}." for shortfall in side.shortfalls.values()]
         if not side.is_complete:
             failures.append(
                 f"{name}: {side.unasked} cases could not be asked and {side.ungraded} not graded."
             )
-        if fail_under is not None and (score := round(side.score.score, 4)) < fail_under:
-            failures.append(
-                f"{name}: {score} ({side.objective.name}) is under --fail-under {fail_under}."
-            )
+        parts = {name: run} | {f"{name}, {key}": part for key, part in slices_of(run).items()}
+        failures += [
+            f"{title}: {score} ({side.objective.name}) is under --fail-under {fail_under}."
+            for title, part in parts.items()
+            if fail_under is not None and (score := round(part.score or 0, 4)) < fail_under
+        ]
     if failures:
         complain("\n".join(failures))
         raise typer.Exit(1)
@@ -192,6 +197,7 @@ def compare(
     """Compare prompts, models or the last two runs, and exit 1 on a regression."""
     from prompt_better.cli.console import complain, progress
     from prompt_better.commands import run_comparison
+    from prompt_better.runs.comparison import slices_of
     from prompt_better.runs.record import LOSSES
 
     sides = {name: flags.pop(name) or [] for name in ("prompts", "models", "runs")}
@@ -204,6 +210,18 @@ def compare(
     name, numbers = compared.summary.prompt_name, range(len(compared.sides))
     if compared.summary.conclusion in ("worse", "incomplete"):
         complain(f"{name}: {compared.verdict}.")
+        raise typer.Exit(1)
+    failures = [
+        f"{name}: {shortfall}."
+        for side in compared.sides[1:]
+        for shortfall in side.shortfalls.values()
+    ]
+    parts = slices_of(compared).items()
+    failures += [
+        f"{name}, {key}: regressed." for key, p in parts if p.summary.conclusion == "worse"
+    ]
+    if failures:
+        complain("\n".join(failures))
         raise typer.Exit(1)
     if strict and any(compared.results_with(number, LOSSES) for number in numbers):
         complain(f"{name}: some cases got worse, which --strict does not allow.")

@@ -67,6 +67,7 @@ def proposal_lines(proposal: Proposal) -> Iterator[str]:
 
 
 def _gate_lines(gate: GateResult) -> Iterator[str]:
+    yield from gate.notes
     if gate.tests:
         yield from _test_lines(gate.tests)
     if moved := gate.regressions:

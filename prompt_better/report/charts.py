@@ -10,8 +10,10 @@ from operator import attrgetter
 from string import ascii_uppercase
 
 from prompt_better.figures import points, points_span, seconds, share, span
+from prompt_better.runs.comparison import slices_of
 from prompt_better.runs.record import UNUSABLE, Run, Share, Side, average
-from prompt_better.scoring.objective import CaseResult
+from prompt_better.scoring.objective import Tally
+from prompt_better.scoring.result import CaseResult
 
 MAX_MATRIX_LABELS, MAX_CONFUSIONS = 12, 12
 HEAT_LEVELS = 4
@@ -19,6 +21,7 @@ _TICKS = 4
 _LONGEST_LABEL = 10
 _LABEL_HEIGHT, _LABEL_REACH = 0.09, 0.3
 _LEAST_CASES_TO_QUARTER = 20
+LABELS_SHOWN = 40
 _CONTEXT_LINES = 1
 
 
@@ -168,6 +171,34 @@ def summary_table(run: Run) -> list[list[str]]:
     rows = [_figures(side) for side in run.sides]
     header = list(dict.fromkeys(title for row in reversed(rows) for title in row))
     return [header, *([row.get(title, "") for title in header] for row in rows)]
+
+
+def label_tables(run: Run) -> Iterator[list[list[str]]]:
+    """For each output with labels, a header and a row for each of the commonest labels."""
+    sides = [side for side in run.sides if side.is_scored][:: max(len(run.sides) - 1, 1)]
+    prefixes = [f"{side.label}: " * (len(run.sides) > 1) for side in sides]
+    for name, known in sides[0].labels.items() if sides else ():
+        commonest = sorted(known, key=lambda label: -known[label].expected)[:LABELS_SHOWN]
+        rows = [[name, "Cases", *(p + t for t in ("Recall", "Precision") for p in prefixes)]]
+        for label in sorted(commonest):
+            own = [side.labels[name].get(label, Tally()) for side in sides]
+            figures = [*(tally.recall for tally in own), *(tally.precision for tally in own)]
+            cells = ("" if figure is None else share(figure) for figure in figures)
+            rows.append([label, f"{known[label].expected:,.0f}", *cells])
+        yield rows
+
+
+def slice_table(run: Run) -> list[list[str]]:
+    """A header and a row for each slice, or nothing if there are none."""
+    is_paired = len(run.sides) > 1
+    rows = [
+        [name, f"{len(part.rows):,}"]
+        + [f"{share(side.score.score)} ({span(side.score.interval)})" for side in part.sides]
+        + [part.verdict or ""] * is_paired
+        for name, part in slices_of(run).items()
+    ]
+    titles = [*(side.label for side in run.sides), "Verdict"] if is_paired else ["Score"]
+    return [["Slice", "Cases", *titles], *rows] if rows else []
 
 
 def _figures(side: Side) -> dict[str, str]:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, field_serializer
 from prompt_better.cases.consent import Shipment
 from prompt_better.models import Usage
 from prompt_better.progress import RaceRow
-from prompt_better.runs.comparison import notes_of
+from prompt_better.runs.comparison import declines, notes_of, slices_of
 from prompt_better.runs.record import (
     GAINS,
     LOSSES,
@@ -22,7 +22,7 @@ from prompt_better.runs.record import (
 )
 from prompt_better.runtime import Outcome
 from prompt_better.scoring.evaluator import AGGREGATE, SIMILARITY, STRUCTURAL
-from prompt_better.scoring.objective import EVALUATOR, CaseResult
+from prompt_better.scoring.result import EVALUATOR, CaseResult
 
 Mode = Literal["manual_json_schema", "optimized_dspy"]
 
@@ -77,6 +77,40 @@ class EvaluationResult(BaseModel):
         )
 
 
+class LabelReport(BaseModel):
+    """One label of one output."""
+
+    cases: int
+    recall: Rounded | None
+    precision: Rounded | None
+
+
+class SliceReport(BaseModel):
+    """One side on the cases that have one value in a column."""
+
+    count: int
+    score: Share
+    verdict: str | None
+
+
+def _labels(side: Side) -> dict[str, dict[str, LabelReport]]:
+    return {
+        name: {
+            label: LabelReport(cases=round(t.expected), recall=t.recall, precision=t.precision)
+            for label, t in known.items()
+        }
+        for name, known in side.labels.items()
+    }
+
+
+def _slices(run: Run, number: int) -> dict[str, SliceReport]:
+    sides = {name: part.sides[number] for name, part in slices_of(run).items()}
+    return {
+        n: SliceReport(count=len(s.results), score=s.score, verdict=s.verdict)
+        for n, s in sides.items()
+    }
+
+
 class Evaluation(BaseModel):
     """`baseline-report.json`, and each side of the sealed test."""
 
@@ -98,6 +132,9 @@ class Evaluation(BaseModel):
     average_teacher_score: Rounded
     fields: dict[str, Share]
     confusion: dict[str, dict[str, dict[str, int]]]
+    labels: dict[str, dict[str, LabelReport]] = {}
+    slices: dict[str, SliceReport] = {}
+    constant_score: Rounded | None = None
     model_labelled: int
     notes: list[str] = []
     usage: dict[str, Usage] = {}
@@ -124,6 +161,9 @@ class Evaluation(BaseModel):
             average_teacher_score=side.grade,
             fields=side.fields,
             confusion=side.confusion,
+            labels=_labels(side),
+            slices=_slices(run, number),
+            constant_score=run.constant_score,
             model_labelled=run.model_labelled,
             notes=run.notes + run.duplicates if is_alone else [],
             usage=side.usage if is_alone else {},
@@ -196,7 +236,7 @@ class OptimizeReport(BaseModel):
             comparison=after.change,
             model_free_score=run.baseline and run.baseline.score,
             applied=bool(search.backup_file),
-            notes=run.notes + run.duplicates,
+            notes=[*declines(run), *run.notes, *run.duplicates],
             eval_size=len(run.rows),
             evalset_ids=sorted(result.case_id for result in after.results),
             baseline_dspy_score=before.mean(EVALUATOR) if run.rows else None,
@@ -227,6 +267,8 @@ class SideReport(BaseModel):
     seconds: Rounded
     verdict: str | None
     comparison: Comparison | None
+    labels: dict[str, dict[str, LabelReport]]
+    slices: dict[str, SliceReport]
     better: list[str]
     worse: list[str]
 
@@ -243,6 +285,8 @@ class SideReport(BaseModel):
             seconds=side.seconds,
             verdict=side.verdict,
             comparison=side.change,
+            labels=_labels(side),
+            slices=_slices(run, number),
             better=[result.case_id for result in run.results_with(number, GAINS)],
             worse=[result.case_id for result in run.results_with(number, LOSSES)],
         )

@@ -8,10 +8,10 @@ from itertools import islice
 
 from prompt_better.cases.stand_ins import replace_identifiers
 from prompt_better.figures import counted, escape_controls, share, span
-from prompt_better.report.charts import summary_table, worst_field
+from prompt_better.report.charts import label_tables, summary_table, worst_field
 from prompt_better.runs.comparison import notes_of
 from prompt_better.runs.record import LOSSES, Row, Run
-from prompt_better.scoring.objective import CaseResult
+from prompt_better.scoring.result import CaseResult
 from prompt_better.spec.values import to_json
 
 CASES_SHOWN, LINES_SHOWN, MAX_QUOTED = 10, 20, 200
@@ -33,6 +33,7 @@ def markdown_of(run: Run) -> str:
         _text(shipment.describe()) if (shipment := run.sides[-1].shipment) else "",
         "\n".join(f"> - {_text(note[:500])}" for note in notes_of(run)[:LINES_SHOWN]),
         _fields(run),
+        *map(_labels, label_tables(run)),
         *_mistakes(run),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -45,6 +46,8 @@ def _basis(run: Run) -> str:
         text += f" {run.model_labelled:,} of them are model-labelled."
     if run.sides[-1].change:
         text += f" A change is in percentage points of {_text(run.objective.name)}."
+    if run.constant_score is not None:
+        text += f" The best constant answer scores {share(run.constant_score)}."
     if run.baseline:
         text += f" With no model, copying a similar case's answer gets {share(run.baseline.score)}."
     return text
@@ -60,6 +63,12 @@ def _fields(run: Run) -> str:
         for name, row in shares.items()
     )
     return _folded("By field", _table(["Field", *(_code(side.label) for side in sides)], rows))
+
+
+def _labels(grid: list[list[str]]) -> str:
+    header, *rows = grid
+    cells = ([_code(label), *figures] for label, *figures in rows)
+    return _folded("By label", _table([_code(header[0]), *map(_text, header[1:])], cells))
 
 
 def _mistakes(run: Run) -> Iterator[str]:

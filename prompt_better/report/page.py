@@ -43,13 +43,14 @@ def page_of(run: Run, packed: bytes | None = None, history: str = "") -> str:
         style=style,
         script=script,
         cases=b64encode(packed).decode() if len(packed) <= MAX_PACKED_BYTES else None,
-        guess_interval=guess and share_interval([guess.score] * guess.count),
+        guess_interval=guess and share_interval(guess.score, guess.count),
         names=charts.short_names(run.sides),
         gravest=gravest(run.sides[1:] or run.sides),
         plots=charts.cost_plots(run.sides),
         race=figures.ranked(run.search.race if run.search else []),
         notes=notes_of(run) + run.duplicates,
         matrices=charts.matrices(run.sides),
+        grids=[*filter(None, [*charts.label_tables(run), charts.slice_table(run)])],
         prompts=charts.prompts(run),
     )
 

@@ -9,13 +9,19 @@ from rich.console import RenderableType, group
 from rich.table import Table
 
 from prompt_better.figures import counted, points, points_span, share, span, tone_of
-from prompt_better.report.charts import matrices, summary_table, worst_field
+from prompt_better.report.charts import (
+    label_tables,
+    matrices,
+    slice_table,
+    summary_table,
+    worst_field,
+)
 from prompt_better.report.shipment import shipment_lines
 from prompt_better.report.text import line, show_race, table, usage_lines
-from prompt_better.runs.comparison import notes_of
+from prompt_better.runs.comparison import declines, notes_of
 from prompt_better.runs.record import LOSSES, Run, RunSummary, Side
 from prompt_better.scoring.evaluator import AGGREGATE, SIMILARITY, STRUCTURAL
-from prompt_better.scoring.objective import CaseResult
+from prompt_better.scoring.result import CaseResult
 from prompt_better.spec.values import to_json
 
 if TYPE_CHECKING:
@@ -34,7 +40,7 @@ _PROBLEMS = {
 @group()
 def show_plan(plan: Plan) -> Iterator[RenderableType]:
     yield line(f"{plan.prompt_name}: {plan.optimizer}", "bold")
-    yield line(f"Cases: {plan.train_size} for the search, {plan.eval_size} sealed")
+    yield line(f"Cases: {plan.train_size} to choose on, {plan.eval_size} sealed")
     tokens = f" and {plan.student_prompt_tokens:,} prompt tokens" if plan.student_calls else ""
     yield line(f"Student {plan.student}: {_calls(plan.student_calls)}{tokens}")
     yield line(
@@ -77,6 +83,7 @@ def _evaluation(run: Run) -> Iterator[RenderableType]:
         yield from (line(f"{name}: {figure} ({about})", "bold"), "")
         rows = ((n, share(s.score), span(s.interval)) for n, s in side.fields.items())
         yield from (table(("Field", "Right", "95% interval"), rows), "")
+        yield from _breakdown(run)
         yield from _confusions(side)
         yield from _mistakes(side)
         yield line(_averages(side))
@@ -103,6 +110,8 @@ def _search(run: Run) -> Iterator[RenderableType]:
     yield ""
     if run.rows:
         yield from (_before_and_after(before, after), "")
+        yield from _breakdown(run)
+        yield from (line(decline, "yellow") for decline in declines(run))
         yield from (*_problems(before, "Before. "), *_problems(after, "After. "))
     yield from (line(note, "yellow") for note in run.notes + run.duplicates)
     if dropped := ", ".join(f"{n} {why}" for why, n in search.dropped_proposals.items()):
@@ -119,6 +128,7 @@ def _comparison(run: Run) -> Iterator[RenderableType]:
     # A few sides fit a terminal best as columns, and many as rows.
     header, *rows = zip(*grid, strict=True) if len(run.sides) <= SIDES_AS_COLUMNS else grid
     yield from ("", table(header, rows), "")
+    yield from _breakdown(run)
     for number, side in enumerate(run.sides):
         if worse := [result.case_id for result in run.results_with(number, LOSSES)]:
             more = f" and {len(worse) - IDS_SHOWN:,} more" if worse[IDS_SHOWN:] else ""
@@ -128,6 +138,13 @@ def _comparison(run: Run) -> Iterator[RenderableType]:
         yield line(f"{run.model_labelled} of the cases are model-labelled.", "dim")
     yield from (line(note, "yellow") for note in notes_of(run) + run.duplicates)
     yield from _verdict(run)
+
+
+def _breakdown(run: Run) -> Iterator[RenderableType]:
+    for header, *rows in filter(None, [*label_tables(run), slice_table(run)]):
+        yield from (table(header, rows), "")
+    if run.constant_score is not None:
+        yield line(f"The best constant answer scores {share(run.constant_score)}.", "dim")
 
 
 def _verdict(run: Run) -> Iterator[RenderableType]:

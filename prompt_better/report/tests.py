@@ -12,7 +12,7 @@ from prompt_better.figures import escape_controls
 from prompt_better.runs.record import Run
 from prompt_better.runs.testing import TestVerdict, verdicts
 from prompt_better.runtime.prices import cost_of
-from prompt_better.scoring.objective import CaseResult
+from prompt_better.scoring.result import CaseResult
 from prompt_better.spec.values import to_json
 
 _WORDS = {"passed": "PASS", "failed": "FAIL", "flaky": "FLAKY", "error": "ERROR", "skipped": "SKIP"}

@@ -18,14 +18,7 @@ from prompt_better.errors import InputError
 from prompt_better.files import validated
 from prompt_better.runs.record import Conclusion, Row, Run, RunSummary
 from prompt_better.scoring.evaluator import AGGREGATE, SIMILARITY, STRUCTURAL
-from prompt_better.scoring.objective import (
-    ACCURACY,
-    EVALUATOR,
-    FIELD,
-    GRADE,
-    CaseResult,
-    SentMessage,
-)
+from prompt_better.scoring.result import ACCURACY, EVALUATOR, FIELD, GRADE, CaseResult, SentMessage
 from prompt_better.spec.values import to_text
 
 MAX_UNPACKED_BYTES = 2 << 30

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import json
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from statistics import fmean
+from typing import Any
 
 from prompt_better.cases import Case
 from prompt_better.render import Renderer
 from prompt_better.runs.record import Side
 from prompt_better.scoring.fields import field_accuracy
-from prompt_better.spec import Demos, PromptSpec
+from prompt_better.scoring.objective import Objective
+from prompt_better.scoring.result import ACCURACY, FIELD, CaseResult
+from prompt_better.spec import Demos, PromptFieldSpec, PromptSpec
 from prompt_better.spec.values import to_json, to_text
 
 MAX_POOL = 1000
@@ -30,6 +34,27 @@ def baseline_scores(spec: PromptSpec, known: Sequence[Case], cases: Sequence[Cas
         fields = field_accuracy(spec.scored_outputs, case.reference_output, copied, case.key)
         scores.append(fmean(fields.values()))
     return scores
+
+
+def constant_score(spec: PromptSpec, cases: Sequence[Case], objective: Objective) -> float:
+    """The score of the best answer that ignores the input."""
+    total = weights = 0.0
+    for field in spec.scored_outputs:
+        name, weight = field.name, objective.weights.get(field.name, 1)
+        common = Counter(to_json(case.reference_output[name]) for case in cases).most_common(1)
+        empty: list[Any] = [[]] if field.is_array else [None] * field.optional
+        answers = [{name: value} for value in (json.loads(common[0][0]), *empty)]
+        total += weight * max(
+            objective.total([_given(field, case, answer) for case in cases]) for answer in answers
+        )
+        weights += weight
+    return total / weights / len(cases)
+
+
+def _given(field: PromptFieldSpec, case: Case, output: dict[str, Any]) -> CaseResult:
+    (score,) = field_accuracy([field], case.reference_output, output, case.key).values()
+    scores: dict[str, float | None] = {FIELD + field.name: score, ACCURACY: score}
+    return CaseResult(case.example_id, "answered", case.reference_output, output, scores=scores)
 
 
 def fair_sample(cases: Sequence[Case], most: int) -> Sequence[Case]:

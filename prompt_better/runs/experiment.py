@@ -7,16 +7,19 @@ from dataclasses import dataclass
 
 from prompt_better.cases import Case
 from prompt_better.cases.case import Test
+from prompt_better.cases.groups import named_group
 from prompt_better.errors import InputError
 from prompt_better.models import Model, ModelSession, Reply
 from prompt_better.models.cassette import NotRecorded
 from prompt_better.models.concurrency import map_groups
-from prompt_better.runs.record import Row, Run, RunKind, RunSummary, Side
+from prompt_better.runs.record import NO_VALUE, Row, Run, RunKind, RunSummary, Side
 from prompt_better.runtime import Answer, Program, Trace, ask
 from prompt_better.scoring.evaluator import EvaluatorScorer
 from prompt_better.scoring.fields import field_scorer
-from prompt_better.scoring.objective import CaseResult, Objective, Scorer, SentMessage
+from prompt_better.scoring.objective import Objective
+from prompt_better.scoring.result import CaseResult, Scorer, SentMessage
 from prompt_better.spec import PromptSpec
+from prompt_better.spec.values import to_text
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Scoring:
     objective: Objective
     models: ModelSession
     grader: str | None = None
+    notes: Sequence[str] = ()
 
     @classmethod
     def by_labels(
@@ -48,12 +52,14 @@ class Scoring:
         evaluator: EvaluatorScorer,
         models: ModelSession,
     ) -> Scoring:
+        if models.teacher and any(map(evaluator.is_graded, cases)):
+            models.teacher.check()
+        fault = evaluator.check_judge(cases, models.teacher)
         grader = evaluator.grader if any(map(evaluator.is_graded, cases)) else None
         judge = grader if any(map(evaluator.grade_counts, cases)) else None
-        if grader and models.teacher:
-            models.teacher.check()
+        objective = Objective.chosen(task, models.config, plug_in=evaluator.plug_in, judge=judge)
         scorers: list[Scorer] = [field_scorer(task.scored_outputs), evaluator]
-        return cls(task, scorers, Objective(plug_in=evaluator.plug_in, judge=judge), models, grader)
+        return cls(task, scorers, objective, models, grader, [fault] if fault else [])
 
     def result(self, case: Case, trace: Trace) -> CaseResult:
         answer, reply = trace.answer, trace.answer.reply
@@ -104,13 +110,17 @@ def run_experiment(
     sides = [_side(v, scoring, own) for v, own in zip(variants, results, strict=True)]
     models = list(dict.fromkeys(side.model for side in sides))
     summary = RunSummary(kind=kind, prompt_name=scoring.task.name, models=models)
-    rows = [
-        Row(
-            case.inputs, tuple((t.role, t.content) for t in case.turns), case.labelled_by == "model"
-        )
-        for case in cases
-    ]
-    return Run(summary=summary, sides=sides, rows=rows)
+    rows = [_row(case, scoring.models.config.slices) for case in cases]
+    return Run(summary=summary, sides=sides, rows=rows, notes=list(scoring.notes))
+
+
+def _row(case: Case, columns: Sequence[str]) -> Row:
+    history = tuple((turn.role, turn.content) for turn in case.turns)
+    row = Row(case.inputs, history, case.labelled_by == "model", group=named_group(case))
+    if columns:
+        values = {name: case.column(name) for name in columns}
+        row.slices = {n: NO_VALUE if v in (None, "") else to_text(v) for n, v in values.items()}
+    return row
 
 
 def _trace(variant: Variant, case: Case) -> Trace:

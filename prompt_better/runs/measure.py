@@ -16,7 +16,6 @@ from prompt_better.render import with_sampling
 from prompt_better.runs.experiment import Scoring, Variant, run_experiment
 from prompt_better.runs.record import Run, Side
 from prompt_better.runs.task import Task
-from prompt_better.runtime import PromptProgram
 from prompt_better.scoring.evaluator import EvaluatorScorer
 from prompt_better.settings import APPLE, LOCAL, EndpointConfig, Settings
 from prompt_better.spec import PromptSpec
@@ -28,7 +27,7 @@ _BEFORE_URL = re.compile(r"@(?=https?://)")
 def evaluate_task(task: Task, models: ModelSession, progress: Progress, *, grades_all: bool) -> Run:
     """The task's own prompt on the student."""
     evaluator = EvaluatorScorer(task.spec, task.specs, models.config, grades_all=grades_all)
-    variant = Variant("Given", PromptProgram(task.spec), models.student)
+    variant = Variant("Given", task.program(task.spec), models.student)
     scoring = Scoring.by_labels(task.spec, task.cases, evaluator, models)
     on_case = progress.counter(f"Evaluating {task.spec.name}", len(task.cases))
     run = run_experiment([variant], task.cases, scoring, on_case)
@@ -55,7 +54,7 @@ def compare_variants(
     students = [_student(config.student, name) for name in names] or [config.student]
     variants = [
         Variant(
-            " on ".join(filter(None, (prompt, model))), PromptProgram(spec), models.client(student)
+            " on ".join(filter(None, (prompt, model))), task.program(spec), models.client(student)
         )
         for prompt, spec in zip(_labels(prompts), specs, strict=True)
         for model, student in zip(_labels(names), students, strict=True)
@@ -72,7 +71,7 @@ def compare_variants(
     run.sides = [each.sides[0] for each in runs]
     run.summary.models = list(dict.fromkeys(side.model for side in run.sides))
     task.describe(run, task.cases, [variant.program.spec for variant in variants])
-    run.notes += _leakage_notes(run.sides)
+    run.notes += () if task.other_cases else _leakage_notes(run.sides)
     return run
 
 
@@ -84,7 +83,7 @@ def _leakage_notes(sides: Sequence[Side]) -> Iterator[str]:
         if own and any(other != own for other in seen):
             yield (
                 f"{side.label}: its demos include {len(own):,} of these cases. None is shown "
-                "itself, but a search that saw them flatters it. --sealed leaves them out."
+                "its own group, but a search chose on some of them. --sealed leaves those out."
             )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +14,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, PlainSerializer
 
 from prompt_better.cases.consent import Shipment
+from prompt_better.figures import share
 from prompt_better.models import Usage
 from prompt_better.progress import RaceRow
-from prompt_better.scoring.objective import FIELD, CaseResult, Objective, SentMessage
+from prompt_better.scoring.objective import Objective, Tally, tallies
+from prompt_better.scoring.result import FIELD, CaseResult, SentMessage
 from prompt_better.scoring.stats import ALPHA, share_interval
 from prompt_better.spec import Demos
 from prompt_better.spec.values import to_text
@@ -31,7 +33,7 @@ CaseStatus = Literal[
 ]  # fmt: skip
 """The first four are for the first side. A later side has one of the rest, or `not scored`."""
 GAINS, LOSSES = ("fixed", "better"), ("broken", "worse")
-UNUSABLE = "(unusable)"
+UNUSABLE, NO_VALUE = "(unusable)", "(none)"
 
 
 def average(values: Iterable[float | None]) -> float:
@@ -48,13 +50,11 @@ class Share(BaseModel):
     @classmethod
     def of(cls, values: Iterable[float | None]) -> Share:
         known = [value for value in values if value is not None]
-        return cls(
-            score=average(known), interval=share_interval([min(max(v, 0), 1) for v in known])
-        )
+        return cls(score=average(known), interval=share_interval(average(known), len(known)))
 
 
 class Comparison(BaseModel):
-    """One side against the first, on the same cases. Duplicates count as one."""
+    """One side against the first, on the same cases. A group of cases counts as one."""
 
     wins: int
     losses: int
@@ -69,6 +69,9 @@ class Comparison(BaseModel):
     mended: int = 0
     broken: int = 0
     """Cases that were wholly right and no longer are. `mended` is the reverse."""
+
+    count_to_decide: int | None = None
+    """For a gain, how many groups would probably prove it."""
 
     @property
     def count(self) -> int:
@@ -116,7 +119,40 @@ class Side(BaseModel):
     @cached_property
     def score(self) -> Share:
         """The objective, over all of the cases."""
-        return Share.of(map(self.objective.of, self.results))
+        parts = self.objective.parts([r for r in self.results if self.objective.of(r) is not None])
+        score, squares = average(p.value for p in parts), sum(p.weight**2 for p in parts)
+        # Unequal weights make a score as uncertain as that of fewer cases.
+        return Share(
+            score=score, interval=share_interval(score, squares and len(parts) ** 2 / squares)
+        )
+
+    @cached_property
+    def labels(self) -> dict[str, dict[str, Tally]]:
+        """For each output that has labels, the tally of each."""
+        counted = [(result, 1) for result in self.results if result.accuracy is not None]
+        names = (
+            name
+            for name in self.field_names
+            if name in (*self.objective.label_fields, *self.choice_names)
+        )
+        return {name: tallies(name, counted) for name in names}
+
+    @property
+    def shortfalls(self) -> dict[str, str]:
+        """The limits of the objective that are not kept, each with a sentence."""
+        found = {}
+        for name, floors in self.objective.min_recall.items():
+            for label, floor in floors.items():
+                recall = self.labels.get(name, {}).get(label, Tally()).recall
+                if recall is None or round(recall, 4) < floor:
+                    given = "has no case" if recall is None else f"is {share(recall)}"
+                    found[f"{name}:{label}"] = (
+                        f'the recall of {name} "{label}" {given}, and has to be {share(floor)}'
+                    )
+        longest = max((result.prompt_tokens for result in self.results), default=0)
+        if longest > (cap := self.objective.max_prompt_tokens or longest):
+            found["tokens"] = f"a request has {longest:,} tokens, and the cap is {cap:,}"
+        return found
 
     @cached_property
     def accuracy(self) -> Share:
@@ -194,6 +230,9 @@ class Row:
     """Why its label deserves a second look."""
     has_consent: bool = False
     """Whether it may ship, and so be quoted in a summary."""
+    group: str | None = None
+    slices: dict[str, str] | None = None
+    """Its value in each column by which the report is split."""
 
 
 class RunSummary(BaseModel):
@@ -250,6 +289,10 @@ class Run(BaseModel):
     skipped: list[str] = []
     """The tests that are marked so."""
     baseline: Baseline | None = None
+    constant_score: Rounded | None = None
+    """The score of the best answer that ignores the input."""
+    alpha: float = ALPHA
+    """The p-value under which a difference counts as proven."""
     notes: list[str] = []
     duplicates: list[str] = []
     """Notes that name cases."""
@@ -283,6 +326,12 @@ class Run(BaseModel):
         pairs = zip(self.sides, more.sides, strict=True)
         self.sides = [side.with_results(side.results + added.results) for side, added in pairs]
         self.rows += more.rows
+
+    def part(self, places: Sequence[int]) -> Run:
+        """The run on some of its cases, with no conclusion yet."""
+        sides = [side.with_results([side.results[at] for at in places]) for side in self.sides]
+        rows = [replace(self.rows[at]) for at in places]
+        return Run.model_construct(summary=self.summary.model_copy(), sides=sides, rows=rows)
 
     def results_with(self, side: int, statuses: Container[str]) -> Sequence[CaseResult]:
         pairs = zip(self.rows, self.sides[side].results, strict=True)

@@ -13,7 +13,7 @@ from prompt_better.runs.archive import read_run
 from prompt_better.runs.comparison import conclude, key_of
 from prompt_better.runs.history import HISTORY, SUFFIX, list_runs, load_run
 from prompt_better.runs.record import Run, RunSummary, Side
-from prompt_better.scoring.objective import ACCURACY, FIELD, CaseResult, Objective
+from prompt_better.scoring.result import ACCURACY, FIELD, CaseResult
 from prompt_better.spec.values import to_json
 
 
@@ -46,12 +46,16 @@ def compare_runs(before: Run, after: Run) -> Run:
             f"The runs {before.summary.id} and {after.summary.id} have no case in common: "
             "none with the same inputs and the same label."
         )
-    shared = {key: value for key, value in new.objective if getattr(old.objective, key) == value}
+    unshared = [
+        key
+        for key in ("plug_in", "judge")
+        if getattr(old.objective, key) != getattr(new.objective, key)
+    ]
     sides = [
         side.with_results(
             [_narrowed(side.results[place], fields) for place in places],
             label=label,
-            objective=Objective(**shared),
+            objective=new.objective.model_copy(update=dict.fromkeys(unshared)),
             field_names=fields,
             choice_names=[name for name in side.choice_names if name in fields],
         )

@@ -8,31 +8,37 @@ from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
-from pydantic import BaseModel
-
 from prompt_better.cases import Case, Split, load_cases, results_folder, split_cases
 from prompt_better.cases.consent import Consent
+from prompt_better.cases.dataset import prepare_results
 from prompt_better.cases.duplicates import describe_duplicates
-from prompt_better.cases.readers import MAX_DATASET_BYTES
+from prompt_better.cases.groups import Groups, short_hash
+from prompt_better.cases.identity import fold
+from prompt_better.cases.split import SplitRecord
 from prompt_better.errors import InputError
-from prompt_better.files import first_repeat, json_document, parse_json, read_text, validated
+from prompt_better.files import first_repeat, json_document
 from prompt_better.formats import select_prompts
 from prompt_better.formats.paths import PROMPT_JSON, optimized_file
 from prompt_better.progress import Progress
 from prompt_better.render import Request, with_sampling
 from prompt_better.review.diff import outline
-from prompt_better.runs.baseline import MAX_POOL, baseline_scores, fair_sample, suspect_labels
+from prompt_better.runs.baseline import (
+    MAX_POOL,
+    baseline_scores,
+    constant_score,
+    fair_sample,
+    suspect_labels,
+)
 from prompt_better.runs.comparison import conclude
 from prompt_better.runs.record import Baseline, Run
+from prompt_better.runtime import Program, PromptProgram
+from prompt_better.scoring.objective import labels_named
 from prompt_better.settings import Settings
 from prompt_better.spec import PromptSpec
+from prompt_better.spec.values import to_text
 
 OPTIMIZE_REPORT, SPLIT = "optimize-report.json", "split.json"
-MAX_BASELINE_CASES = 200
-
-
-class _SealedIds(BaseModel):
-    evalset_ids: list[str]
+MAX_BASELINE_CASES, MAX_CONSTANT_CASES, MAX_SLICES = 200, 1200, 100
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,7 @@ class Task:
     consent: Consent
     other_cases: Sequence[Case] = ()
     """Those of the dataset that are not asked."""
+    written_temperature: float | None = None
 
     @cached_property
     def duplicates(self) -> list[str]:
@@ -76,25 +83,51 @@ class Task:
             sample = fair_sample(cases, MAX_BASELINE_CASES)
             scores = baseline_scores(self.spec, fair_sample(known, MAX_POOL), sample)
             run.baseline = Baseline(score=fmean(scores), count=len(sample))
+        if cases and not (objective := run.objective).plug_in:
+            sample = fair_sample(cases, MAX_CONSTANT_CASES)
+            run.constant_score = constant_score(self.spec, sample, objective)
         run.notes, run.duplicates = [*self.notes, *run.notes], self.duplicates
         return conclude(run)
 
-    def split(self, config: Settings) -> Split:
-        return split_cases(
-            self.spec, self.cases, config.train_ratio, config.seed, self.results / SPLIT
+    @cached_property
+    def groups(self) -> Groups:
+        own = [each.demo for each in self.consent.review(self.spec) if not each.case]
+        demos = [(self.consent.key_of(demo), demo.output) for demo in own]
+        return Groups(self.spec, self.consent.cases, demos)
+
+    def demo_keys(self, spec: PromptSpec) -> list[str]:
+        """The keys of a prompt's demos, each of which then has the group of its case."""
+        reviewed = {self.consent.key_of(each.demo): each.case for each in self.consent.review(spec)}
+        for key, case in reviewed.items():
+            if case:
+                self.groups.add_copy(key, case.key)
+        return list(reviewed)
+
+    def program(self, spec: PromptSpec) -> Program:
+        """A prompt as it is measured: no case is shown what was learned from its own group."""
+        return PromptProgram(
+            spec, self.groups.twins(self.demo_keys(spec)) if spec.demos.all else None
         )
+
+    def split(self, train_ratio: float | None) -> Split:
+        return split_cases(self.spec, self.cases, train_ratio, self.results / SPLIT, self.groups)
+
+    def remember(self, split: Split) -> None:
+        """Store the split. This comes before any model sees a case."""
+        prepare_results(self.results)
+        split.save(self.results / SPLIT)
 
     def sealed_part(self) -> Task:
         """The task with only the cases of its last sealed test."""
-        path = self.results / OPTIMIZE_REPORT
-        report = parse_json(read_text(path, MAX_DATASET_BYTES), path)
-        ids = set(validated(_SealedIds, report, path).evalset_ids)
-        cases = [case for case in self.cases if case.example_id in ids]
-        if not cases or len(cases) < len(ids):
+        record = SplitRecord.read(path := self.results / SPLIT)
+        sealed = set(record.tested or record.sealed)
+        others = self.split(None).train if sealed else self.cases
+        seen = {case.key for case in others}
+        cases = [c for c in self.cases if c.key not in seen and short_hash(c.key) in sealed]
+        if not cases:
             raise InputError(
-                f"{path}: its sealed cases are not all in this dataset. Check --dataset."
+                f"{path}: none of these cases is sealed. Run optimize, or check --dataset."
             )
-        others = [case for case in self.cases if case.example_id not in ids]
         return replace(self, cases=cases, other_cases=others)
 
     def run_name(self, command: str) -> list[str]:
@@ -111,5 +144,25 @@ def load_tasks(config: Settings, progress: Progress) -> list[Task]:
         cases = load_cases(
             spec, specs, config.dataset_file, config.prompts_dir, progress, config.columns
         )
-        tasks.append(Task(spec, specs, cases, notes, Consent(spec, cases, config)))
+        consent = Consent(spec, cases, config)
+        tasks.append(Task(spec, specs, cases, notes, consent, (), written.config.temperature))
+    _check_choices(config, tasks, specs)
     return tasks
+
+
+def _check_choices(
+    config: Settings, tasks: Sequence[Task], specs: Mapping[str, PromptSpec]
+) -> None:
+    """Raise for a label or a column that the settings name and nothing has."""
+    for name in config.min_recall:
+        prompts = [*(task.spec for task in tasks), *specs.values()]
+        if not any(any(labels_named(name, spec)) for spec in prompts):
+            raise InputError(f'--min-recall: no output has the label "{name}".')
+    for name in config.slices:
+        values = (case.column(name) for task in tasks for case in task.cases)
+        count = len({fold(to_text(value)) for value in values if value not in (None, "")})
+        if not 0 < count <= MAX_SLICES:
+            found = (
+                f"has {count:,} values, and the limit is {MAX_SLICES}" if count else "is in no case"
+            )
+            raise InputError(f'--slice: the column "{name}" {found}.')

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -12,21 +12,23 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from prompt_better.cases.case import Test
-from prompt_better.errors import ModelError
+from prompt_better.errors import InputError, ModelError
 from prompt_better.formats.paths import beside
 from prompt_better.models import Model, ModelSession
 from prompt_better.models.cassette import CASSETTE_ENDING, Cassette, CassetteMode, Replaying
 from prompt_better.models.session import how_to_set
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import with_sampling
+from prompt_better.render.request import turn
 from prompt_better.runs.experiment import Scoring, Variant, run_experiment
 from prompt_better.runs.record import Run
 from prompt_better.runtime import PromptProgram
 from prompt_better.runtime.executors import Executor, ExecutorModel
-from prompt_better.runtime.judge import Judge
+from prompt_better.runtime.judge import Judge, Probe, probes_without_label
 from prompt_better.runtime.providers import judge_of, with_own_model
-from prompt_better.scoring.checks import CHECK, check_scorer
-from prompt_better.scoring.objective import CaseResult, Objective
+from prompt_better.scoring.checks import CHECK, JUDGED, check_scorer
+from prompt_better.scoring.objective import Objective
+from prompt_better.scoring.result import CaseResult
 from prompt_better.settings import EndpointConfig, Settings
 from prompt_better.spec import PromptConfig, PromptSpec
 from prompt_better.spec.parts import PromptTest
@@ -70,7 +72,8 @@ class Tester:
             if executor:
                 student = ExecutorModel(executor, spec.name, config.student)
             judge = self._model("teacher", judge_of(config, self.judge_model), cassette, False)
-            scoring = Scoring(spec, [check_scorer(Judge(judge))], Objective(), self.models)
+            scorer = check_scorer(Judge(judge), _probes(spec, cases))
+            scoring = Scoring(spec, [scorer], Objective(), self.models)
             on_case = self.progress.counter(f"Testing {spec.name}", len(cases) * self.repeat)
             run, *repeats = (
                 run_experiment([Variant("", program, student, n)], cases, scoring, on_case, "test")
@@ -115,6 +118,15 @@ class Tester:
         if not endpoint.is_configured:  # No test can run, so this ends them all.
             raise ModelError(how_to_set(role))
         return self.models.client(endpoint, role)
+
+
+def _probes(spec: PromptSpec, tests: Sequence[Test]) -> list[Probe]:
+    """What the judge is tried on, which comes from the first test that needs it."""
+    for test, check in ((t, c) for t in tests for c in t.checks if c.kind == JUDGED):
+        with suppress(InputError):
+            messages = [turn("user", spec.build_instructions(test.inputs))]
+            return probes_without_label(messages, check.expected)
+    return []
 
 
 def open_for_tests(

@@ -12,7 +12,7 @@ from typing import Any, Unpack
 from prompt_better.errors import import_extra
 from prompt_better.models.session import app_session, required
 from prompt_better.runtime.events import Hook, RunEvent, deliver
-from prompt_better.runtime.judge import Judge
+from prompt_better.runtime.judge import Judge, probes_without_label
 from prompt_better.runtime.prices import Cost, Pricing, cost_of
 from prompt_better.runtime.providers import ModelOptions, settings_for
 from prompt_better.settings import Settings
@@ -67,6 +67,7 @@ class JudgeHook:
         self._responses += event.type == "response"
         if event.type != "response" or self._responses % self._every:
             return
+        self._judge.check(probes_without_label(event.messages, self._expectation))
         grade = self._judge.judge(event.messages, event.output, self._expectation)[:2]
         content = (event.inputs, event.output) if self._content else (None, None)
         run = event.run_id, event.prompt_name, event.model

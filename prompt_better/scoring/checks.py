@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field, StrictBool, TypeAdapter
@@ -14,8 +15,8 @@ from prompt_better.cases.case import Test
 from prompt_better.errors import PromptBetterError
 from prompt_better.models.cassette import NotRecorded
 from prompt_better.runtime import Trace
-from prompt_better.runtime.judge import Judge, Score
-from prompt_better.scoring.objective import ACCURACY, Scorer
+from prompt_better.runtime.judge import Judge, Probe, Score
+from prompt_better.scoring.result import ACCURACY, Scorer
 from prompt_better.spec.json_schema import AuthoredSchema
 from prompt_better.spec.parts import Check
 from prompt_better.spec.values import as_data, to_json
@@ -53,12 +54,15 @@ def read_expected(kind: str, written: Any) -> Any:
     return TypeAdapter(expects).validate_python(written)
 
 
-def check_scorer(judge: Judge) -> Scorer:
+def check_scorer(judge: Judge, probes: Sequence[Probe]) -> Scorer:
     """A scorer of a test's checks. Its accuracy is 1 if they all pass."""
 
     def score(case: Case, trace: Trace) -> dict[str, Score]:
         if trace.answer.outcome != "answered" or not isinstance(case, Test):
             return {ACCURACY: Score(0.0)}
+        if any(check.kind == JUDGED for check in case.checks):
+            with suppress(NotRecorded):  # Such a recording has only the grades.
+                judge.check(probes)
         scores = {
             f"{CHECK}{at}:{c.kind}": _run(c, trace, judge) for at, c in enumerate(case.checks)
         }

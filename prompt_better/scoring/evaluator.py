@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from statistics import fmean
 from typing import Any
@@ -12,13 +12,14 @@ from pydantic import ValidationError
 
 from prompt_better.cases import Case
 from prompt_better.errors import InputError, ModelError, PromptBetterError
+from prompt_better.models import Client
 from prompt_better.models.client import FAILURES_BEFORE_GIVING_UP
 from prompt_better.models.session import current_session
 from prompt_better.plugins import load_plugin
 from prompt_better.runtime import Trace
 from prompt_better.runtime.judge import Judge, Score
 from prompt_better.scoring.fields import similarities
-from prompt_better.scoring.objective import ADVISORY_GRADE, EVALUATOR, GRADE
+from prompt_better.scoring.result import ADVISORY_GRADE, EVALUATOR, GRADE
 from prompt_better.settings import Settings
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.values import to_json
@@ -60,8 +61,9 @@ class BaseEvaluator:
     ) -> tuple[float | None, str | None]:
         if config.teacher is None:
             return None, None
-        instructions = spec.metadata.eval_system_prompt or config.eval_system_prompt
-        judge = _judge(current_session().client(config.teacher, "teacher"), instructions)
+        judge = _judge(
+            current_session().client(config.teacher, "teacher"), _instructions(spec, config)
+        )
         value, reason, _ = judge.grade(spec, example, candidate)
         return value, _NoGrade(reason) if value is None else reason
 
@@ -121,6 +123,16 @@ class EvaluatorScorer:
         self._has_free_text = any(field.has_free_text for field in task.scored_outputs)
         self._grades_given = self._grades_missed = 0
 
+    def check_judge(self, cases: Sequence[Case], teacher: Client | None) -> str | None:
+        """Try our judge before it grades. One that fails is dismissed, and this says why."""
+        is_ours = type(self._evaluator).teacher_score is BaseEvaluator.teacher_score
+        if not (teacher and is_ours and (graded := list(filter(self.is_graded, cases)))):
+            return None
+        judge = _judge(teacher, _instructions(self._task, self._config))
+        judge.check_on(self._task, graded)
+        self.grader = None if judge.fault else self.grader
+        return judge.fault and f"{judge.fault}."
+
     def grade_counts(self, case: Case) -> bool:
         """Whether the case's grade is part of the objective: where matching cannot decide."""
         is_needed = self._config.judge == "always" or (self._has_free_text and bool(case.rubric))
@@ -178,6 +190,10 @@ class EvaluatorScorer:
             name = f"{self.plug_in}.{method}"
             raise InputError(f"{name} failed on case {case.example_id}: {error!r}") from error
         return value
+
+
+def _instructions(spec: PromptSpec, config: Settings) -> str | None:
+    return spec.metadata.eval_system_prompt or config.eval_system_prompt
 
 
 def _outputs(task: PromptSpec, trace: Trace) -> dict[str, Any]:

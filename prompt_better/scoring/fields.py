@@ -16,7 +16,7 @@ from prompt_better.cases.quotations import texts_in
 from prompt_better.runtime import Trace
 from prompt_better.runtime.judge import Score
 from prompt_better.runtime.program import is_quote
-from prompt_better.scoring.objective import ACCURACY, FIELD, Scorer
+from prompt_better.scoring.result import ACCURACY, FIELD, Scorer
 from prompt_better.spec import PromptFieldSpec
 from prompt_better.spec.fields import FreeFormField
 from prompt_better.spec.values import to_json, to_text

@@ -14,11 +14,11 @@ _EXACT_UP_TO = 300
 _GRID = 200
 
 
-def share_interval(scores: Sequence[float]) -> tuple[float, float]:
+def share_interval(share: float, count: float) -> tuple[float, float]:
     """Wilson's 95% interval. For partial credit it errs on the wide side."""
-    if not scores:
+    if not count:
         return 0.0, 1.0
-    count, share = len(scores), fmean(scores)
+    share = min(max(share, 0), 1)
     centre = share + Z**2 / (2 * count)
     spread = Z * math.sqrt(share * (1 - share) / count + Z**2 / (4 * count**2))
     scale = 1 + Z**2 / count
@@ -52,3 +52,10 @@ def sign_flip_p(differences: Sequence[float]) -> float:
         chances = (chances + np.roll(chances, abs(step))) / 2
     gained = sum(step for step in steps if step > 0)
     return min(1.0, 2 * float(min(chances[gained:].sum(), chances[: gained + 1].sum())))
+
+
+def count_to_decide(differences: Sequence[float], alpha: float) -> int:
+    """How many pairs in all would prove a gain of this size four times in five."""
+    normal = NormalDist()
+    needed = (normal.inv_cdf(1 - alpha / 2) + normal.inv_cdf(0.8)) ** 2
+    return math.ceil(needed * fmean(d * d for d in differences) / fmean(differences) ** 2)

@@ -33,6 +33,9 @@ class SearchEstimate:
 class BaseOptimizer:
     """The base of optimizer plug-ins. Override `compile`."""
 
+    train_ratio: float | None = 0.8
+    """The share of new cases that it learns from and chooses on, unless the user gives one."""
+
     def compile(
         self,
         config: Settings,

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from prompt_better.cases import Case
+from prompt_better.cases.split import interleaved
 from prompt_better.runs.baseline import DECISIVE_VOTE, MAX_POOL, baseline_scores
-from prompt_better.search.problem import Problem, interleaved
+from prompt_better.search.problem import Problem
 from prompt_better.search.state import Candidate
 from prompt_better.search.window import fitted
 from prompt_better.spec import Demo, Demos, Layout, PromptSpec
@@ -70,12 +71,29 @@ _WITHOUT_DEMOS = (
 
 def race_order(problem: Problem) -> list[Case]:
     """Every stretch has its share of each label, and of the cases that look like their label."""
-    cases = problem.distinct[:MAX_RACE_CASES]
+    cases = [group[0] for group in problem.groups.gathered(problem.distinct)][:MAX_RACE_CASES]
     # Fixed demos come from the end. Racing on one removes it, and the cached prefix with it.
     free = len(cases) - min(2 * _SET_SIZE, len(cases) // 2)
     guessed = baseline_scores(problem.spec, problem.distinct, cases[:free])
     is_easy = {case.key: score > 0.5 for case, score in zip(cases, guessed, strict=False)}
     return interleaved(cases[:free], lambda case: is_easy[case.key]) + cases[free:]
+
+
+def described(spec: PromptSpec) -> PromptSpec:
+    """The spec with its outputs explained in words, without which the model sees no description."""
+    if spec.layout.describe_fields:
+        return spec
+    return spec.replace(layout=spec.layout.replace(describe_fields=True))
+
+
+def with_sealed_demos(spec: PromptSpec, problem: Problem, sealed: Sequence[Demo]) -> PromptSpec:
+    """The winner, built from all of the cases. Its choice was made without the sealed ones."""
+    own, demos = spec.demos, usable_demos(spec, sealed)
+    room = problem.demos_allowed(_SET_SIZE + own.nearest) - own.nearest - len(own.fixed)
+    wants_more = len(own.fixed) >= len(problem.demos) > 0
+    fixed = [*own.fixed, *demos[: max(room, 0) * wants_more]]
+    pool = [*own.pool, *demos][:MAX_POOL] if own.pool else []
+    return spec.replace(demos=own.replace(fixed=fixed, pool=pool)) if own.all else spec
 
 
 def is_usable(spec: PromptSpec, demo: Demo) -> bool:
@@ -102,7 +120,7 @@ def demo_candidates(
         if len(candidates) == count:
             break
         spec = fitted(_with_demos(strategy, problem, base, demos), problem.room)
-        if spec.fingerprint not in seen:
+        if spec.fingerprint not in seen and (spec.demos.all or not demos or not candidates):
             seen.add(spec.fingerprint)
             prior = (
                 strategy.prior if spec.demos.fixed or spec.demos.pool else min(strategy.prior, 0.02)

@@ -10,9 +10,15 @@ from typing import Any
 from dspy.teleprompt import Teleprompter
 
 from prompt_better.cases import Case
+from prompt_better.render import Renderer
 from prompt_better.search.base import BaseOptimizer, SearchEstimate
-from prompt_better.search.candidates import demo_candidates, is_usable, race_order, usable_demos
-from prompt_better.search.hints import described, with_hints
+from prompt_better.search.candidates import (
+    demo_candidates,
+    described,
+    is_usable,
+    race_order,
+    usable_demos,
+)
 from prompt_better.search.module import PromptModule, within_limit
 from prompt_better.search.problem import Problem
 from prompt_better.search.proposer import Proposer
@@ -20,7 +26,7 @@ from prompt_better.search.race import BLOCK, Race
 from prompt_better.search.state import Candidate, SearchState
 from prompt_better.search.traces import bootstrap_traces, needs_traces, with_reasoning
 from prompt_better.settings import Settings
-from prompt_better.spec import Demo, PromptSpec
+from prompt_better.spec import Demo, Demos, PromptSpec
 
 
 @dataclass(frozen=True)
@@ -50,11 +56,11 @@ class RacingSearch(Teleprompter):
     def __init__(self, problem: Problem, *, reasoning: bool) -> None:
         self._problem, self._effort = problem, EFFORTS[problem.config.auto_mode]
         self._reasoning = reasoning
-        hinted = with_hints(problem.spec, problem.distinct)
-        is_authors_choice = hinted.layout.describe_fields != hinted.template.layout.describe_fields
-        if not (is_authors_choice or hinted.is_bare):
-            hinted = described(hinted)
-        self._base = with_reasoning(hinted) if reasoning else hinted
+        plain = problem.spec.replace(demos=Demos()) if problem.spec.demos.all else problem.spec
+        is_authors_choice = plain.layout.describe_fields != plain.template.layout.describe_fields
+        if not (is_authors_choice or plain.is_bare):
+            plain = described(plain)
+        self._base = with_reasoning(plain) if reasoning else plain
         own = problem.own_demos.mapped(lambda demo: demo if is_usable(self._base, demo) else None)
         if own.all and not problem.demos:  # Nothing could take their place.
             self._base = within_limit(self._base.replace(demos=own), problem)
@@ -97,8 +103,8 @@ class RacingSearch(Teleprompter):
         block = min(BLOCK, len(problem.distinct))
         count = int(max(1, min(count, calls / block)))
         original = Candidate("original", within_limit(problem.spec, problem))
-        candidates = [original] if count > 1 and not self._reasoning else []
         usable = usable_demos(self._base, demos)
+        candidates = [original] if count > 1 and not self._reasoning else []
         candidates += demo_candidates(problem, self._base, usable, count - len(candidates))
         return candidates or [original]
 
@@ -121,10 +127,10 @@ def _errs_by_following(leader: Candidate, problem: Problem) -> bool:
     """Whether most wrong values are those of the nearest demo."""
     if not leader.spec.demos.pool:
         return False
-    followed = []
+    followed, renderer = [], Renderer(leader.spec, problem.twins)
     for case in problem.distinct:
         if (result := leader.results.get(case.example_id)) and result.field_scores:
-            shown = [demo.output for demo in leader.program.renderer.demos_for(case.key)][-1:]
+            shown = [demo.output for demo in renderer.demos_for(case.key)][-1:]
             given = result.output or {}
             wrong = [name for name, score in result.field_scores.items() if score < 1]
             followed += [
@@ -134,6 +140,7 @@ def _errs_by_following(leader: Candidate, problem: Problem) -> bool:
 
 
 class DefaultOptimizer(BaseOptimizer):
+    train_ratio = None  # It only chooses on them, and its winner learns from the rest too.
     reasoning = False
 
     def estimate(self, problem: Problem) -> SearchEstimate:

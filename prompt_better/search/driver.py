@@ -18,8 +18,9 @@ from prompt_better.cases import Case, input_key
 from prompt_better.errors import InputError, ModelError, PromptBetterError
 from prompt_better.files import read_text
 from prompt_better.models import BudgetSpent, Reply
+from prompt_better.runs.record import average
 from prompt_better.runtime import Trace, read_answer
-from prompt_better.scoring.objective import CaseResult
+from prompt_better.scoring.result import CaseResult
 from prompt_better.scoring.stats import share_interval
 from prompt_better.search.base import BaseOptimizer
 from prompt_better.search.engine import Abort, abort_on_error, as_lm
@@ -89,7 +90,7 @@ class Metric:
 
 
 def _floor(candidate: Candidate) -> float:
-    return share_interval([min(max(score, 0), 1) for score in candidate.scores.values()])[0]
+    return share_interval(average(candidate.scores.values()), len(candidate.scores))[0]
 
 
 def _feedback(result: CaseResult) -> str:

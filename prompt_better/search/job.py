@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -14,30 +13,30 @@ from prompt_better.cases.consent import Shipment
 from prompt_better.changes.gate import Gate, GateResult
 from prompt_better.changes.proposal import Attempt, Proposal
 from prompt_better.errors import ModelError
-from prompt_better.files import digest
 from prompt_better.formats import dumps_spec
-from prompt_better.models import Budget, BudgetSpent, ModelSession, context_window
+from prompt_better.models import Budget, BudgetSpent, ModelSession
 from prompt_better.models.session import required
 from prompt_better.progress import SILENT, Progress
 from prompt_better.render import Renderer
 from prompt_better.render.request import tokens_of
 from prompt_better.review.diff import describe_changes
+from prompt_better.runs.baseline import MAX_POOL
+from prompt_better.runs.comparison import lost_labels, slices_of
 from prompt_better.runs.experiment import Scoring, Variant, run_experiment
 from prompt_better.runs.record import Run, SearchLog, SearchStatus
-from prompt_better.runs.task import SPLIT, Task, load_tasks
-from prompt_better.runtime import PromptProgram
+from prompt_better.runs.task import Task, load_tasks
 from prompt_better.scoring.evaluator import EvaluatorScorer
 from prompt_better.scoring.stats import MIN_CASES_FOR_PROOF
 from prompt_better.scoring.suite import tests_of
 from prompt_better.search.base import DEFAULT, load_optimizer
+from prompt_better.search.candidates import with_sealed_demos
 from prompt_better.search.problem import Problem
+from prompt_better.search.sealed import SealedTest
 from prompt_better.search.state import SearchState
-from prompt_better.search.window import room_beside
+from prompt_better.search.window import fitted, giving_way, room_beside
 from prompt_better.settings import Settings
 from prompt_better.spec import PromptSpec
 
-# Two calls a case, so the sealed test takes at most 60% of a budget in calls.
-_SEALED_PER_CALL = 0.3
 _NEGLIGIBLE_LEAD = 0.02
 _STOPS = {
     "budget spent": "The budget ran out, so the search ended with its best so far.",
@@ -97,17 +96,22 @@ class Search:
         self.task, self.config = task, config
         self._evaluator = EvaluatorScorer(spec, task.specs, config)
         self._optimizer = load_optimizer(config.optimizer)
-        self._split = task.split(config)
-        self._sealed = self._affordable(self._split.sealed)
+        self.applies = config.apply or config.apply_unproven
+        self._split = split = task.split(config.train_ratio or self._optimizer.train_ratio)
+        self._test = SealedTest(task, split.sealed, config)
         self._tests = sum(not test.skip for test in tests_of(spec))
-        room = room_beside(spec, task.cases, context_window(config.student))
-        calls = (config.max_calls or math.inf) - 2 * len(self._sealed) - self._tests
-        self._problem = Problem(spec, self._split.train, config, task.consent, room, calls)
+        self._reserve = 2 * len(self._test.cases) + self._tests
+        room, calls = (
+            room_beside(spec, task.cases, config),
+            (config.max_calls or math.inf) - self._reserve,
+        )
+        self._whole = Problem(spec, task.cases, config, task.consent, task.groups, room, calls)
+        self._problem = replace(self._whole, spec=self._without_sealed_demos(), cases=split.train)
         self.plan = self._plan()
 
     def awaiting_consent(self, most: int) -> list[Case]:
         """Some of the cases that consent would allow, as they would ship."""
-        return [*filter(None, map(self.task.consent.masked, self._problem.undecided[:most]))]
+        return [*filter(None, map(self.task.consent.masked, self._whole.undecided[:most]))]
 
     def open_models(self, progress: Progress) -> ModelSession:
         config = self.config
@@ -118,7 +122,7 @@ class Search:
         from prompt_better.search import driver  # DSPy takes a second to import.
 
         task = self.task
-        self._split.save(task.results / SPLIT)
+        task.remember(self._split)
         if models.teacher:
             models.teacher.check()
         scoring = Scoring.by_labels(task.spec, task.cases, self._evaluator, models)
@@ -127,24 +131,28 @@ class Search:
         winner, run, tests = None, None, GateResult()
         try:
             try:
-                with models.budget.holding_back(2 * len(self._sealed) + self._tests):
-                    winner = driver.search(self._optimizer, state, task.specs)
+                with models.budget.holding_back(self._reserve):
+                    chosen = driver.search(self._optimizer, state, task.specs)
             except BudgetSpent:
-                status, winner = "budget spent", state.best.spec
-            state.mark_winner(winner)
-            winner = task.consent.with_source(winner)
+                status, chosen = "budget spent", state.best.spec
+            state.mark_winner(chosen)
+            winner = self._built_from_all(chosen)
             tests = self._run_tests(winner, models, progress)
-            run = self._sealed_test(winner, self._sealed, scoring, progress)
+            run = self._test.run(self._variants(winner, models), scoring, progress)
         except KeyboardInterrupt:
             status, models.is_interrupted = "interrupted", True
-        winner = winner or task.consent.with_source(state.best.spec)
-        run = self._described(
-            run or self._sealed_test(winner, [], scoring, SILENT), winner, state, status
-        )
+        winner = winner or self._built_from_all(state.best.spec)
+        run = run or run_experiment(self._variants(winner, models), [], scoring, kind="optimize")
+        run = self._described(run, winner, state, status)
         tests.dataset = run.sides[1].change
-        problems = _obstacles(run) or tests.problems
+        problems = _obstacles(run, self.config) or tests.problems
         self._proposal.add(
-            Attempt(name="winner", text=dumps_spec(winner), gate=tests, problems=problems)
+            Attempt(
+                name="winner",
+                text=dumps_spec(self._as_written(winner)),
+                gate=tests,
+                problems=problems,
+            )
         )
         return SearchResult(run, self._proposal, driver.dspy_state(state, winner))
 
@@ -160,33 +168,42 @@ class Search:
         except ModelError as error:  # The sealed test is still worth having.
             return GateResult(problems=[f"its tests could not run ({error})"])
 
-    def _sealed_test(
-        self, winner: PromptSpec, cases: list[Case], scoring: Scoring, progress: Progress
-    ) -> Run:
-        student, sides = scoring.models.student, {"Before": self.task.spec, "After": winner}
-        variants = [Variant(label, PromptProgram(spec), student) for label, spec in sides.items()]
-        run = run_experiment(variants, [], scoring, kind="optimize")
-        on_case = progress.counter("Sealed test", 2 * len(cases))
-        # When the end cannot be foreseen, small steps leave whole pairs.
-        step = student.threads if scoring.models.budget.is_metered else max(1, len(cases))
-        with suppress(BudgetSpent):
-            for start in range(0, len(cases), step):
-                run.extend(run_experiment(variants, cases[start : start + step], scoring, on_case))
-        return run
+    def _without_sealed_demos(self) -> PromptSpec:
+        task, spec = self.task, self.task.spec
+        sealed = {task.groups.of(case.key) for case in self._split.sealed}
+        copies = {key for key in task.demo_keys(spec) if task.groups.of(key) in sealed}
+        kept = spec.demos.mapped(lambda demo: None if task.consent.key_of(demo) in copies else demo)
+        return spec.replace(demos=kept) if copies else spec
+
+    def _built_from_all(self, chosen: PromptSpec) -> PromptSpec:
+        problem = self._problem
+        if chosen.fingerprint == problem.spec.fingerprint:
+            return self.task.spec
+        if chosen.demos.pool or self._optimizer.train_ratio is None:
+            sealed = [demo for key, demo in self._whole.demos.items() if key not in problem.demos]
+            chosen = fitted(with_sealed_demos(chosen, problem, sealed[:MAX_POOL]), problem.room)
+        return self.task.consent.with_source(giving_way(chosen, problem.room))
+
+    def _as_written(self, winner: PromptSpec) -> PromptSpec:
+        """The winner with the prompt's own temperature, since an override is for one run."""
+        if self.config.student_temp_override is None:
+            return winner
+        own = winner.config.replace(temperature=self.task.written_temperature)
+        return winner.replace(config=own)
+
+    def _variants(self, winner: PromptSpec, models: ModelSession) -> list[Variant]:
+        sides = {"Before": self.task.spec, "After": winner}
+        return [Variant(name, self.task.program(s), models.student) for name, s in sides.items()]
 
     def _described(
         self, run: Run, winner: PromptSpec, state: SearchState, status: SearchStatus
     ) -> Run:
         task, after, asked = self.task, run.sides[1], len(run.rows)
-        others = replace(task, cases=self._sealed[:asked], other_cases=self._split.train)
-        others.describe(run, others.cases, [task.spec, winner])
-        after.usage, run.duplicates = state.models.usage(), task.duplicates
+        task.describe(run, self._test.cases[:asked], [task.spec, winner])
+        after.usage = state.models.usage()
         run.changes = describe_changes(task.spec, winner)
         run.notes += [*self._consent_notes, *state.notes, *filter(None, [_STOPS.get(status)])]
-        if asked < len(self._split.sealed) and status != "interrupted":
-            run.notes.append(
-                f"The budget covered {asked} of {len(self._split.sealed)} sealed cases."
-            )
+        run.notes += [*self._test.notes, *self._group_notes]
         bar = run.baseline.score if run.baseline else 0
         if 0 < bar < 1 and after.accuracy.score < bar + _NEGLIGIBLE_LEAD:
             run.notes.append(
@@ -207,19 +224,11 @@ class Search:
         )
         return run
 
-    def _affordable(self, sealed: list[Case]) -> list[Case]:
-        """As many as the budget covers, in a seeded order so that any part is a fair sample."""
-        config = self.config
-        shuffled = sorted(sealed, key=lambda case: digest([config.seed, "sealed", case.key]))
-        return (
-            shuffled[: int(config.max_calls * _SEALED_PER_CALL)] if config.max_calls else shuffled
-        )
-
     def _plan(self) -> Plan:
         config, estimate = self.config, self._optimizer.estimate(self._problem)
         calls = config.max_calls
         if estimate.student_calls is not None:
-            needed = estimate.student_calls + 2 * len(self._sealed) + self._tests
+            needed = estimate.student_calls + self._reserve
             calls = min(needed, calls or needed)
         tokens = fmean(
             tokens_of(renderer.render(case.inputs, case.turns).messages)
@@ -230,8 +239,9 @@ class Search:
         if config.teacher and calls and teacher_calls is not None:
             teacher_calls += round(calls * fmean(map(self._evaluator.is_graded, self.task.cases)))
         notes = self.task.notes + self.task.duplicates + self._consent_notes
-        if len(self._sealed) < MIN_CASES_FOR_PROOF:
-            notes.append(f"Too few cases are sealed ({len(self._sealed)}) to prove a gain.")
+        notes += self._group_notes
+        if len(self._test.groups) < MIN_CASES_FOR_PROOF:
+            notes.append(f"Too few cases are sealed ({len(self._test.groups)}) to prove a gain.")
         return Plan(
             prompt_name=self.task.spec.name,
             optimizer=config.optimizer or DEFAULT,
@@ -239,18 +249,28 @@ class Search:
             teacher=config.teacher and config.teacher.model,
             remote_endpoints=config.remote_endpoints,
             train_size=len(self._split.train),
-            eval_size=len(self._sealed),
+            eval_size=len(self._test.cases),
             candidates=list(estimate.candidates),
             student_calls=calls,
             student_prompt_tokens=calls and round(calls * tokens),
             teacher_calls=teacher_calls,
             notes=notes,
-            awaiting_consent=self.task.consent.shipment_of(self._problem.undecided),
+            awaiting_consent=self.task.consent.shipment_of(self._whole.undecided),
         )
 
     @property
+    def _group_notes(self) -> list[str]:
+        cases = self.task.cases
+        if (count := len(self.task.groups.gathered(cases))) == len(cases):
+            return []
+        return [
+            f"The {len(cases):,} cases form {count:,} groups, of near-duplicates or with one "
+            '"group". Each group counts once.'
+        ]
+
+    @property
     def _consent_notes(self) -> list[str]:
-        if not (count := len(self._problem.undecided)):
+        if not (count := len(self._whole.undecided)):
             return []
         return [
             f"{count:,} cases have no consent to ship inside the app, so they are not tried as "
@@ -259,9 +279,17 @@ class Search:
         ]
 
 
-def _obstacles(run: Run) -> list[str]:
+def _obstacles(run: Run, config: Settings) -> list[str]:
     """Why the sealed test speaks against applying the winner, if it does."""
-    after = run.sides[1]
-    if after.change is None or after.change.difference <= 0:
+    before, after = run.sides
+    if after.change and not after.is_complete:
+        return ["some sealed cases could not be asked or graded"]
+    if not after.change or after.change.difference <= 0 or after.conclusion == "same":
         return ["the new prompt did not score higher on the sealed cases"]
-    return [] if after.is_complete else ["some sealed cases could not be asked or graded"]
+    found = [f"it never gives {label}" for label in lost_labels(before, after)]
+    found += after.shortfalls.values()
+    if any(part.summary.conclusion == "worse" for part in slices_of(run).values()):
+        found.append("it is worse on a slice")
+    if not found and after.conclusion != "better" and not config.apply_unproven:
+        return ["the gain is not proven. Add cases, or take it as it is with --apply-unproven"]
+    return found

@@ -120,12 +120,15 @@ class RendererAdapter(dspy.Adapter):
             if not isinstance(lm.engine, ClientEngine):
                 raise InputError("Call the module with student_lm or teacher_lm.")
             candidate = self._variants.candidate(signature.instructions, demos)
-            spec, program, options = candidate.spec, candidate.program, lm.kwargs | lm_kwargs
+            spec, program, options = (
+                candidate.spec,
+                self._variants.state.program_of(candidate),
+                lm.kwargs | lm_kwargs,
+            )
             temperature = options.get("temperature")
             if temperature not in (None, spec.config.temperature):  # An optimizer is sampling.
-                program = PromptProgram(
-                    spec.replace(config=spec.config.replace(temperature=temperature))
-                )
+                sampling = spec.replace(config=spec.config.replace(temperature=temperature))
+                program = PromptProgram(sampling, self._variants.state.problem.twins)
             client, draw = lm.engine.client, options.get("rollout_id") or 0
             trace = ask(client, program, *inputs_of(spec, inputs), sample=draw)
         is_as_shipped = program is candidate.program and client.role == "student"

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from prompt_better.cases import Case
 from prompt_better.cases.consent import Consent, own_words
+from prompt_better.cases.groups import Groups
 from prompt_better.cases.quotations import Quotations, texts_in
-from prompt_better.cases.split import stratum
+from prompt_better.cases.split import interleaved, stratum
 from prompt_better.files import digest
+from prompt_better.render.renderer import Twins
 from prompt_better.runs.baseline import MAX_POOL
+from prompt_better.search.window import Room
 from prompt_better.settings import Settings
 from prompt_better.spec import Demo, Demos, PromptSpec
 
@@ -24,8 +25,8 @@ class Problem:
     cases: list[Case]
     config: Settings
     consent: Consent
-    room: int
-    """Tokens left in the window beside the longest input and the reply."""
+    groups: Groups
+    room: Room
     calls_for_search: float
     """What a budget in calls leaves beside the sealed test."""
 
@@ -34,7 +35,16 @@ class Problem:
         """Each case as the user has it, by its key after identifiers are replaced."""
         consent = self.consent
         ranked = sorted(self.cases, key=lambda case: consent.source(case) is None)
-        return {(consent.masked(case) or case).key: case for case in reversed(ranked)}
+        originals = {(consent.masked(case) or case).key: case for case in reversed(ranked)}
+        for key, case in originals.items():
+            self.groups.add_copy(key, case.key)
+        return originals
+
+    @cached_property
+    def twins(self) -> Twins:
+        """For each case, the possible demos that are in its group."""
+        keys = [case.key for case in self.distinct[:MAX_POOL]]
+        return self.groups.twins([*keys, *map(self.consent.key_of, self.spec.demos.all)])
 
     @cached_property
     def distinct(self) -> list[Case]:
@@ -102,16 +112,3 @@ class Problem:
 
     def demos_allowed(self, wanted: int) -> int:
         return wanted if self.config.max_demos is None else min(wanted, self.config.max_demos)
-
-
-def interleaved(cases: Sequence[Case], kind: Callable[[Case], Hashable]) -> list[Case]:
-    """The cases with each kind spread evenly, keeping their order within a kind."""
-    kinds: dict[Hashable, list[Case]] = defaultdict(list)
-    for case in cases:
-        kinds[kind(case)].append(case)
-    places = [
-        ((index + (number + 0.5) / len(kinds)) / len(members), case)
-        for number, members in enumerate(kinds.values())
-        for index, case in enumerate(members)
-    ]
-    return [case for _, case in sorted(places, key=lambda place: place[0])]

@@ -12,8 +12,8 @@ from dspy.propose.grounded_proposer import TIPS, GroundedProposer
 from prompt_better.cases import Case
 from prompt_better.runtime.own_prompts import Revision
 from prompt_better.runtime.teacher import Teacher, Unanswered, text_of_at_most
+from prompt_better.search.candidates import described
 from prompt_better.search.engine import as_lm
-from prompt_better.search.hints import described
 from prompt_better.search.signature import build_dspy_signature, to_example
 from prompt_better.search.state import Candidate, SearchState
 from prompt_better.search.window import fitted

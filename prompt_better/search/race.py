@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from prompt_better.cases import Case
 from prompt_better.runs.experiment import Variant, run_experiment
+from prompt_better.scoring.result import CaseResult
 from prompt_better.search.state import Candidate, SearchState
 
 BLOCK = 10
@@ -55,7 +56,7 @@ class Race:
         state = self._state
         calls = sum(len(self._unasked(candidate, end)) for candidate in self._alive)
         cases, student = self._cases[self._seen : end], state.models.student
-        variants = [Variant(c.name, c.program, student) for c in self._alive]
+        variants = [Variant(c.name, state.program_of(c), student) for c in self._alive]
         label = f"Racing on cases {self._seen + 1} to {end}"
         on_case = state.progress.counter(label, len(cases) * len(variants))
         block = run_experiment(variants, cases, state.scoring, on_case)
@@ -71,10 +72,16 @@ class Race:
     def _unasked(self, candidate: Candidate, end: int) -> list[Case]:
         return [case for case in self._cases[:end] if case.example_id not in candidate.results]
 
-    def _scores(self, candidate: Candidate) -> list[float]:
+    def _results(self, candidate: Candidate) -> list[CaseResult]:
         """On the cases that have a score for everyone still racing."""
         ids = (case.example_id for case in self._cases[: self._seen])
-        return [candidate.scores[i] for i in ids if all(i in c.scores for c in self._alive)]
+        return [candidate.results[i] for i in ids if all(i in c.scores for c in self._alive)]
+
+    def _scores(self, candidate: Candidate) -> list[float]:
+        """Its parts in the objective, each less the recall that it lacks."""
+        results, objective = self._results(candidate), self._state.scoring.objective
+        penalty = objective.recall_missing(results)
+        return [part.value - penalty for part in objective.parts(results)]
 
     def _estimate(self, candidate: Candidate) -> float:
         """The sum of its scores, plus its prior as if that had been scored on `PRIOR_CASES`."""
@@ -86,7 +93,13 @@ class Race:
         if self._seen < min(BLOCK // 2, len(self._cases)):
             return best
         bar = sum(self._scores(best)) - _EQUAL
-        as_good = [c for c in self._alive if sum(self._scores(c)) >= bar]
+        # On so few cases, a prompt without demos often draws level by luck.
+        rivals = (
+            c
+            for c in self._alive
+            if c.spec.demos.all or not best.spec.demos.all or self._is_flawless(c)
+        )
+        as_good = [c for c in rivals if sum(self._scores(c)) >= bar]
         return min(as_good, key=lambda c: c.prompt_tokens or math.inf)
 
     def _is_hopeless(self, candidate: Candidate, leader: Candidate) -> bool:
@@ -98,9 +111,11 @@ class Race:
     def _is_decided(self) -> bool:
         if self._seen and not self._state.has_usable_reply:
             return True  # More of the same would tell nothing.
-        scores = self._scores(self._leader())
-        is_flawless = len(scores) >= 2 * BLOCK and min(scores) >= 1
+        is_flawless = self._seen >= 2 * BLOCK and self._is_flawless(self._leader())
         return len(self._alive) == 1 or (is_flawless and not self._state.scoring.objective.plug_in)
+
+    def _is_flawless(self, candidate: Candidate) -> bool:
+        return min(candidate.scores.values(), default=0) >= 1
 
     def _keep(self, survivors: list[Candidate]) -> None:
         leader = self._state.best = self._leader()

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal, Self
 
 from prompt_better.errors import ModelError
@@ -15,12 +14,13 @@ from prompt_better.models import BudgetSpent
 from prompt_better.progress import Progress, RaceRow
 from prompt_better.runs.experiment import Scoring
 from prompt_better.runs.record import average
-from prompt_better.runtime import PromptProgram
-from prompt_better.scoring.objective import CaseResult
+from prompt_better.runtime import Program, PromptProgram
+from prompt_better.scoring.objective import Objective
+from prompt_better.scoring.result import CaseResult
 from prompt_better.search.problem import Problem
 from prompt_better.spec import PromptSpec
 
-PATIENCE = 40
+PATIENCE = 30
 
 
 @dataclass(eq=False)
@@ -34,21 +34,18 @@ class Candidate:
     results: dict[str, CaseResult] = field(default_factory=dict)
     scores: dict[str, float] = field(default_factory=dict)
     state: Literal["racing", "dropped", "winner"] = "racing"
-
-    @cached_property
-    def program(self) -> PromptProgram:
-        return PromptProgram(self.spec)
+    program: Program | None = None
 
     @property
     def prompt_tokens(self) -> float:
         return average(result.prompt_tokens or None for result in list(self.results.values()))
 
-    def race_row(self) -> RaceRow:
-        scores = list(self.scores.values())
+    def race_row(self, objective: Objective) -> RaceRow:
+        scored = [self.results[case_id] for case_id in list(self.scores)]
         return RaceRow(
             name=self.name,
             cases=len(self.results),
-            score=round(average(scores), 4) if scores else None,
+            score=round(objective.total(scored) / len(scored), 4) if scored else None,
             prompt_tokens=round(self.prompt_tokens),
             state=self.state,
         )
@@ -91,6 +88,11 @@ class SearchState:
             self._is_over = True
             self._idle.wait_for(lambda: not self._calls_in_flight)
 
+    def program_of(self, candidate: Candidate) -> Program:
+        if candidate.program is None:
+            candidate.program = PromptProgram(candidate.spec, self.problem.twins)
+        return candidate.program
+
     def record(self, candidate: Candidate, result: CaseResult) -> None:
         candidate.results[result.case_id] = result
         self.has_usable_reply |= result.outcome == "answered"
@@ -112,7 +114,7 @@ class SearchState:
         self.show()
 
     def race_rows(self) -> list[RaceRow]:
-        return [candidate.race_row() for candidate in list(self.candidates)]
+        return [candidate.race_row(self.scoring.objective) for candidate in list(self.candidates)]
 
     def show(self) -> None:
         self.progress.race(self.race_rows())

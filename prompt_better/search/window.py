@@ -3,23 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from prompt_better.cases import Case
+from prompt_better.models import context_window
 from prompt_better.render import Renderer, estimate_tokens
 from prompt_better.render.request import tokens_of
+from prompt_better.settings import Settings
 from prompt_better.spec import Demos, Layout, PromptSpec
 from prompt_better.spec.reply_format import reply_format
 from prompt_better.spec.template import paragraphs
 from prompt_better.spec.values import to_json
 
 
-def room_beside(spec: PromptSpec, cases: Sequence[Case], context_size: int) -> int:
-    """Tokens left by the reply and the longest input. An input that can never fit is ignored."""
+class Room(NamedTuple):
+    """The tokens that a request may take, and what the longest input leaves of them."""
+
+    window: int
+    left: int
+
+
+def room_beside(spec: PromptSpec, cases: Sequence[Case], config: Settings) -> Room:
+    """The room beside the reply. An input that can never fit is ignored."""
     plain = spec.replace(demos=Demos(), layout=Layout())
-    renderer, free = Renderer(plain), context_size - (spec.config.max_tokens or 0)
+    renderer, free = Renderer(plain), context_window(config.student) - (spec.config.max_tokens or 0)
+    free = min(free, config.max_prompt_tokens or free)
     sizes = [tokens_of(renderer.render(case.inputs, case.turns).messages) for case in cases]
     longest = max((size for size in sizes if size <= free), default=free)
-    return free - max(0, longest - estimate_tokens(_fixed_words(plain)))
+    return Room(free, free - max(0, longest - estimate_tokens(_fixed_words(plain))))
 
 
 def _fixed_words(spec: PromptSpec) -> str:
@@ -27,11 +38,19 @@ def _fixed_words(spec: PromptSpec) -> str:
     return paragraphs(spec.template.fixed, reply_format(spec) * spec.layout.describe_fields)
 
 
-def fitted(spec: PromptSpec, room: int) -> PromptSpec:
+def giving_way(spec: PromptSpec, room: Room) -> PromptSpec:
+    """The spec with demos that give way to an input longer than any of the cases."""
+    if not spec.demos.all:
+        return spec
+    window = room.window - estimate_tokens(to_json(spec.response_schema()))
+    return spec.replace(demos=spec.demos.replace(window=max(window, 1)))
+
+
+def fitted(spec: PromptSpec, beside: Room) -> PromptSpec:
     """The spec with as many of its demos as fit, even when the longest are the nearest."""
     renderer = Renderer(spec)
     # Apple's model reads the schema as prompt text.
-    room -= estimate_tokens(_fixed_words(spec) + to_json(renderer.schema))
+    room = beside.left - estimate_tokens(_fixed_words(spec) + to_json(renderer.schema))
     pool, sizes = spec.demos.pool, [tokens_of(demo.messages) for demo in renderer.pool]
     nearest, chosen = spec.demos.nearest, list(range(len(pool)))
     while nearest and sum(sorted(sizes[at] for at in chosen)[-nearest:]) > room:

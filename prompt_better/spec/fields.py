@@ -64,6 +64,8 @@ class PromptFieldSpec(SpecPart):
     """For an input, the value used when none is given."""
     scored: bool = True
     """False for an output that only helps the model, such as its reasoning."""
+    weight: float | None = Field(None, gt=0, le=1000, exclude_if=lambda weight: weight is None)
+    """How much an output counts in the score. By default, 1."""
     quoted: bool = False
     """For optional text or a list of texts: a value that is not in the inputs is dropped."""
 
@@ -95,8 +97,10 @@ class PromptFieldSpec(SpecPart):
             raise ValueError(
                 '"quoted" is for optional text, or a list of texts with no "min_count"'
             )
-        if any(member.quoted or not member.scored for member in self.fields or []):
-            raise ValueError('"quoted" and "scored" are for outputs, not for their members')
+        if any(m.quoted or m.weight or not m.scored for m in self.fields or []):
+            raise ValueError(
+                '"quoted", "scored" and "weight" are for outputs, not for their members'
+            )
         check_unique(self.fields or [])
         return self
 

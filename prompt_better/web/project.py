@@ -16,6 +16,7 @@ from prompt_better.cases.relabel import Labels
 from prompt_better.errors import InputError, PromptNotFoundError
 from prompt_better.files import file_signature
 from prompt_better.formats.catalog import Catalog
+from prompt_better.formats.discovery import file_kind
 from prompt_better.formats.paths import beside, results_of
 from prompt_better.runs.history import HISTORY, list_runs
 from prompt_better.runs.record import RunSummary
@@ -42,6 +43,10 @@ class Entry:
     key: str
     path: Path
     spec: PromptSpec
+
+    @property
+    def kind(self) -> str:
+        return file_kind(self.spec)
 
 
 class Project:

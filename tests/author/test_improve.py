@@ -103,7 +103,7 @@ def test_production_text_ships_only_when_it_is_allowed(project, allowed):
     set_up(project, update={"instruction": "A bird tweets. Try harder."})
     run_the_app(*DOGS)
     outcome = project.run(*ALL_AT_ONCE, *["--allow-demos"] * allowed)
-    assert (outcome.code, "Rex" in PROMPT.read_text()) == (int(not allowed), allowed)
+    assert (outcome.code, "Rex" in PROMPT.read_text()) == (int(not allowed), allowed), outcome
     project.run("optimize", "--teacher-model", "")
     assert allowed or "Rex" not in PROPOSED.with_name("optimized-prompt.json").read_text()
 

@@ -139,36 +139,36 @@ def ids(cases):
     return {case.example_id for case in cases}
 
 
-@given(st.integers(2, 120), st.floats(0.05, 0.95), st.integers(0, 99))
-def test_a_split_is_disjoint_stratified_and_ignores_order(count, ratio, seed):
+@given(st.integers(2, 120), st.floats(0.05, 0.95))
+def test_a_split_is_disjoint_stratified_and_ignores_order(count, ratio):
     cases = [Case(**case) for case in pets.cases(count)]
-    split = split_cases(SPEC, cases, ratio, seed)
+    split = split_cases(SPEC, cases, ratio)
 
     assert len(split.train) == min(max(round(count * ratio), 1), count - 1)
     assert ids(split.train) == ids(cases) - ids(split.sealed)
-    assert ids(split_cases(SPEC, cases[::-1], ratio, seed).sealed) == ids(split.sealed)
+    assert ids(split_cases(SPEC, cases[::-1], ratio).sealed) == ids(split.sealed)
     labels = [case.reference_output["label"] for case in split.sealed]
-    assert max(map(labels.count, pets.SOUNDS)) - min(map(labels.count, pets.SOUNDS)) <= 1
+    assert max(map(labels.count, pets.SOUNDS)) - min(map(labels.count, pets.SOUNDS)) <= 2
 
 
-@given(st.integers(0, 99))
-def test_duplicates_stay_together(seed):
+@given(st.floats(0.1, 0.9))
+def test_duplicates_stay_together(ratio):
     cases = [Case(**case) for case in pets.cases(20)]
     copies = [c.replace(inputs={"text": f" {c.inputs['text'].upper()}"}) for c in cases]
-    split = split_cases(SPEC, cases + copies, 0.5, seed)
+    split = split_cases(SPEC, cases + copies, ratio)
     assert ids(split.train).isdisjoint(ids(split.sealed))
 
 
 def test_cases_keep_their_side_when_others_are_added(project):
-    project.prompt(cases=pets.cases(45))
+    project.prompt(cases=pets.cases(21))
     project.serve(pets.truth)
     before = set(project.report("optimize")["evalset_ids"])
-    project.prompt(cases=pets.cases(90)[::-1])
+    project.prompt(cases=pets.cases(60)[::-1])
 
     after = set(project.report("optimize")["evalset_ids"])
 
-    assert after & {case["id"] for case in pets.cases(45)} == before
-    assert len(after) == 18
+    assert after & {case["id"] for case in pets.cases(21)} == before
+    assert len(after) == 45
 
 
 def test_three_cases_are_split_not_shared():

@@ -188,7 +188,7 @@ def test_a_terminal_user_is_asked_once(project, monkeypatch, answer):
     project.run("optimize")
 
     assert len(questions) == 1
-    assert "48 of your cases" in first.err
+    assert "60 of your cases" in first.err
     assert "says Mr" in first.err
     assert bool(first.json["Pets"]["demo_ids"]) == answer
     assert project.read("prompt-better.json")["ship_cases"] is answer

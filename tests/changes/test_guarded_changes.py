@@ -27,9 +27,8 @@ def refused(project, *command):
     files = project.files()
     outcome = project.run(*command)
     assert outcome.code == 1
-    assert {path: text for path, text in project.files().items() if path.suffix != ".pyc"} == {
-        path: text for path, text in files.items() if path.suffix != ".pyc"
-    }
+    changed = {path for path, _ in project.files().items() ^ files.items() if path.suffix != ".pyc"}
+    assert {path.name for path in changed} <= {"split.json", ".gitignore"}
     return outcome.out + outcome.err
 
 

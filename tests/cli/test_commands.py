@@ -133,7 +133,7 @@ def test_users_text_stays_text_in_the_terminal(project):
 def test_init_writes_a_project_that_optimizes_and_overwrites_nothing(project):
     assert project.run("init").code == 0
     plan = project.report("optimize", "--dry-run")
-    assert (plan["student"][:6], plan["eval_size"]) == ("local:", 16)
+    assert (plan["student"][:6], plan["eval_size"]) == ("local:", 60)
     project.write("prompt-better.json", "{}")
     assert project.run("init").code == 1
     assert project.read("prompt-better.json") == {}

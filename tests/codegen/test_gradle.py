@@ -149,7 +149,7 @@ def test_measuring_reaches_the_model_and_no_key_is_kept(sample):
     assert {headers["authorization"] for headers in model.headers} == {f"Bearer {k}" for k in KEYS}
     assert "Configuration cache entry discarded" in given.log
     assert "Configuration cache entry stored" in inherited.log
-    assert "--auto light --num-threads 1 --train-ratio 0.8 --apply" in inherited.log
+    assert "--auto light --num-threads 1 --apply" in inherited.log
     assert json.loads((sample.root / "prompts/Pets/prompt.json").read_text())["demos"]
     assert "canary" not in given.log + inherited.log
     files = (path for path in sample.folder.rglob("*") if path.is_file())

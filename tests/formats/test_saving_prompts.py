@@ -216,9 +216,11 @@ def test_optimize_writes_back_in_the_same_format_with_comments(
     project.write("prompts/pets.dataset.jsonl", "\n".join(map(json.dumps, cases)))
     project.serve(plain_pets)
 
-    report = project.report("optimize", "--apply", "--optimizer", optimizer, "--num-candidates", 2)
+    report = project.report(
+        "optimize", "--apply-unproven", "--optimizer", optimizer, "--num-candidates", 2
+    )
 
-    assert report["applied"]
+    assert report["applied"], report["notes"]
     assert Path(report["optimized_prompt_file"]).read_text() == path.read_text()
     assert path.read_text().startswith(text.rstrip())
     assert project.report("evaluate", report["optimized_prompt_file"], "--sealed")["accuracy"] == 1

@@ -2,14 +2,13 @@
 
 import json
 import sys
-from contextlib import closing
 from types import ModuleType, SimpleNamespace
 
 import pytest
 
-from prompt_better.models import Client, context_window
+from prompt_better.models import ModelSession, context_window
 from prompt_better.render import Renderer
-from prompt_better.settings import EndpointConfig
+from prompt_better.settings import EndpointConfig, Settings
 from tests.support import parity
 from tests.support.corpus import LABEL, TEXT, corpus, field, prompt
 from tests.support.swift import driver, needs_swift
@@ -143,8 +142,8 @@ def test_apple_is_given_the_turns_and_schema_that_an_app_gives(sdk):
     for index, (_, cases) in enumerate(corpus()):
         spec, inputs = parity.specs()[index], cases[-1]["inputs"]
         greedy = spec.replace(config=spec.config.replace(temperature=0))
-        with closing(Client(EndpointConfig(model="apple:"))) as client:
-            client.complete(Renderer(greedy).render(inputs))
+        with ModelSession(Settings(), None) as models:
+            models.client(EndpointConfig(model="apple:")).complete(Renderer(greedy).render(inputs))
         (app,), ours = driver.run({"prompt": index, "inputs": inputs})[0]["calls"], sdk.calls[-1]
         assert ours["turns"] == app["turns"]
         assert inlined(ours["schema"], ours["schema"].get("$defs")) == inlined(app["schema"], {})

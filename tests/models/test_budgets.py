@@ -24,7 +24,7 @@ def test_a_budget_in_calls_covers_the_sealed_test(project, optimizer, request):
     report = project.report("optimize", "--optimizer", optimizer, "--max-calls", 50)
 
     assert len(student.requests) <= 50
-    assert report["eval_size"] == 12
+    assert report["eval_size"] == (15 if optimizer == "predict" else 12)
 
 
 def test_a_tiny_budget_goes_to_the_favourite(project):
@@ -35,7 +35,7 @@ def test_a_tiny_budget_goes_to_the_favourite(project):
 
     assert len(student.requests) <= 10
     assert report["teacher_evaluation"]["accuracy"] == 1
-    assert "The budget covered 3 of 12 sealed cases." in report["notes"]
+    assert "The budget covered 3 of 45 sealed groups of cases." in report["notes"]
 
 
 def test_a_budget_in_tokens_is_kept(project):

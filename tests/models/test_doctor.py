@@ -62,7 +62,7 @@ def test_the_doctor_says_what_to_change_for_each_endpoint(project):
 
 @pytest.mark.parametrize(
     ("command", "reply", "most_calls"),
-    [("optimize", "Sure, a dog!", 40), ("evaluate", failure(400, "context_length_exceeded"), 6)],
+    [("optimize", "Sure, a dog!", 30), ("evaluate", failure(400, "context_length_exceeded"), 6)],
 )
 def test_a_run_that_cannot_work_stops_early(project, command, reply, most_calls):
     project.prompt(cases=pets.cases(200))

@@ -71,7 +71,7 @@ def test_devices_with_different_models_are_refused(project):
 
 
 def test_a_candidates_cases_stay_on_one_device(project):
-    project.prompt(cases=pets.cases())
+    project.prompt(cases=pets.cases(240))
     barrier = threading.Barrier(5, timeout=30)
 
     def in_step(body):

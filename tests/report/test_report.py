@@ -94,7 +94,7 @@ def test_markup_stays_text_wherever_it_comes_from(project, view):
 
     cases = [
         {"id": f"{n}{MARKUP}", "inputs": {"text": f"{n} {MARKUP}"}, "reference_output": {"label": label},
-         "history": [{"role": "user", "content": MARKUP}]}
+         "history": [{"role": "user", "content": MARKUP}], "ship": True}
         for n, label in enumerate(["dog", "dog", MARKUP])
     ]  # fmt: skip
     project.prompt(spec("Old"), cases)
@@ -190,7 +190,9 @@ def test_wrong_unusable_and_unasked_stay_apart(project, view):
     project.report("evaluate", code=1)
     shown = view()
     assert chips(shown) == ["All 9", "Unusable 2", "Wrong 2", "Not scored 1", "Right 4"]
-    assert shown.inner_text("h1").startswith("50.0% of fields are right, and 4 of 8 cases")
+    assert shown.inner_text("h1").startswith(
+        "The score is 50.0% (balanced accuracy), and 4 of 8 cases"
+    )
     assert "1 case could not be asked" in shown.inner_text(".notes")
     assert "No idea." in open_case(shown, "c0").inner_text()
     assert "on fire" in open_case(shown, "c1").inner_text()
@@ -240,7 +242,7 @@ def test_a_run_with_no_score_or_too_much_text_still_has_a_page(project, view, mo
 
     project.prompt(cases=pets.cases(30))
     model = project.serve(pets.truth)
-    monkeypatch.setattr("prompt_better.search.job.run_experiment", interrupt)
+    monkeypatch.setattr("prompt_better.search.sealed.SealedTest.run", interrupt)
     project.report("optimize", code=130)
     assert "Interrupted" in view(ready="h1").inner_text(".notes")
 

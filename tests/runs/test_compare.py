@@ -131,7 +131,7 @@ def test_an_optimized_prompt_is_fairly_compared_only_on_sealed_cases(project):
     project.serve(pets.needs_demos)
     search = project.report("optimize")
     sides = ("compare", "--prompt", "Pets", "--prompt", search["optimized_prompt_file"])
-    assert "--sealed leaves them out" in project.report(*sides)["notes"][-1]
+    assert "--sealed leaves those out" in project.report(*sides)["notes"][-1]
     sealed = project.report(*sides, "--sealed")
     assert (sealed["notes"], sealed["sides"][1]["comparison"]) == ([], search["comparison"])
 
@@ -184,4 +184,4 @@ def test_a_damaged_run_is_named(project):
 def test_the_history_lets_the_oldest_go(project, monkeypatch):
     monkeypatch.setattr(history, "MAX_RUNS", 3)
     evaluated(project, *(wrong_on(*pets.cases(n)) for n in range(5)), count=4)
-    assert [run["score"] for run in project.run("runs", "--json").json] == [0, 0.25, 0.5]
+    assert [run["score"] for run in project.run("runs", "--json").json] == [0, 0.1667, 0.5]

@@ -103,7 +103,9 @@ def test_the_report_and_the_gate(project):
 
     report = project.read("prompts/Pets/results/baseline-report.json")
     assert outcome.code == 0
-    assert outcome.out.startswith("Pets: 66.7% on 30 cases (fields right; 95% interval 49% to 81%)")
+    assert outcome.out.startswith(
+        "Pets: 66.7% on 30 cases (balanced accuracy; 95% interval 49% to 81%)"
+    )
     assert report["confusion"]["label"] == {
         "bird": {"bird": 10},
         "cat": {"dog": 10},

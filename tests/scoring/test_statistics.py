@@ -11,7 +11,7 @@ from prompt_better.scoring.stats import difference_interval, share_interval, sig
 def test_known_values():
     assert sign_flip_p([1] * 6 + [0] * 20) == 2 / 64
     assert sign_flip_p([1] * 8 + [-1] * 2) == 112 / 1024
-    assert share_interval([1] * 10) == pytest.approx((0.7225, 1), abs=1e-4)
+    assert share_interval(1, 10) == pytest.approx((0.7225, 1), abs=1e-4)
 
 
 @given(st.lists(st.sampled_from([-1, -0.5, -0.25, 0, 0.25, 0.5, 1]), max_size=9))

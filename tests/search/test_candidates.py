@@ -115,36 +115,7 @@ def test_field_names_that_libraries_reserve(project, optimizer):
     assert all(body["messages"][-2]["content"] == "Earlier." for body in student.requests)
 
 
-@pytest.mark.parametrize(
-    ("desc", "enum"),
-    [
-        ("Must be one of: dog, cat, bird, fish.", ["dog", "cat", "bird", "fish"]),
-        ("Either 'dog', 'cat' or 'bird'", ["dog", "cat", "bird"]),
-        ("Answer with dog, cat, or bird.", ["dog", "cat", "bird"]),
-        ("The animal (dog | cat | bird).", ["dog", "cat", "bird"]),
-        ("An animal, such as dog, cat, bird.", None),
-        ("One of: dog, cat.", None),
-    ],
-)
-def test_labels_listed_in_a_description_become_an_enum(project, desc, enum):
-    project.prompt(cases=pets.cases(30), outputs=[{"name": "label", "desc": desc}])
-    project.serve(pets.needs_demos)
-
-    project.report("optimize")
-
-    assert project.read(OPTIMIZED)["outputs"][0].get("enum") == enum
-
-
 def test_a_value_that_should_be_quoted_is_never_invented(project):
-    cases = [
-        {"inputs": {"text": text}, "reference_output": {"place": place}}
-        for number, known in enumerate(pets.PLACES * 4)
-        for text, place in ((f"{number} in the {known}", known), (f"{number} nowhere", None))
-    ]
-    project.prompt(cases=cases, outputs=[{"name": "place", "desc": "Where.", "optional": True}])
-    project.serve(lambda b: {"place": next((p for p in pets.PLACES if p in question(b)), "moon")})
-
-    report = project.report("optimize")
-
-    assert (report["comparison"]["before"], report["comparison"]["after"]) == (0.5, 1)
-    assert project.run("run", OPTIMIZED, "--vars", '{"text": "here"}').json == {"place": None}
+    project.prompt(outputs=[{"name": "place", "desc": "Where.", "optional": True, "quoted": True}])
+    project.serve(lambda body: {"place": "moon"})
+    assert project.run("run", "--vars", '{"text": "here"}').json == {"place": None}

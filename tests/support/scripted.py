@@ -31,7 +31,7 @@ class ScriptedModel:
 
     def __init__(self, script):
         self.script, self.requests, self.headers = script, [], []
-        self.listing = None
+        self.listing, self.passes_the_judges_check = None, True
         model = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -43,6 +43,9 @@ class ScriptedModel:
 
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                if model.passes_the_judges_check and (grade := probe_grade(body)) is not None:
+                    self.answer(completion(json.dumps({"rationale": "", "score": grade})))
+                    return
                 model.requests.append(body)
                 model.headers.append({k.lower(): v for k, v in self.headers.items()})
                 reply = model.script(body)
@@ -82,6 +85,16 @@ class ScriptedModel:
 
 def question(body):
     return body["messages"][-1]["content"]
+
+
+def probe_grade(body):
+    """The right grade, if the request is one of those that a judge is checked with."""
+    output, _, expectation = str(question(body)).partition(
+        "\n\nExpectation: It is the right answer"
+    )
+    if not expectation:
+        return None
+    return int(f"which is {output.rpartition('Output: ')[2]}, in any" in expectation)
 
 
 def demo_answers(body):

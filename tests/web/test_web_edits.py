@@ -227,7 +227,7 @@ def test_the_app_asks_for_consent_once(project, web):
     project.serve(pets.needs_demos)
     form = {"prompt": "Pets"}
 
-    assert "48 of your cases" in web.post("/optimize/plan", data=form).text
+    assert "60 of your cases" in web.post("/optimize/plan", data=form).text
     assert web.post("/optimize", data=form | {"ship_cases": "true"}).status_code == 204
 
     assert project.read("prompt-better.json")["ship_cases"] is True

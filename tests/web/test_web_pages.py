@@ -187,7 +187,7 @@ def test_a_search_is_watched_stopped_resumed_and_applied(project, tab):
     student = project.serve(held := Held(pets.needs_demos, free=20))
     tab.visit("/prompts/Pets/run")
     tab.get_by_role("main").get_by_role("link", name="Optimize").click()
-    shows(tab, "48 for the search, 12 sealed")
+    shows(tab, "15 to choose on, 45 sealed")
     tab.get_by_label("Most demos").fill("4")
     tab.press_button("Start the search")
     shows(tab, "Racing")
