@@ -54,7 +54,7 @@ class Guesser:
         reading = read(text, self._pieces, tables.piece_classes)
         found = terms_of(reading.traits, tables.term_templates, tables.gram_sizes)
         terms = [self._terms[term] for term in found if term in self._terms]
-        pieces = [row for rows in reading.pieces for row in rows]
+        pieces = reading.all_pieces
         term_mass, piece_mass = _sum(tables.term_mass, terms), _sum(tables.piece_mass, pieces)
 
         def score(weights: Weights) -> int:

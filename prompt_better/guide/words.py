@@ -28,6 +28,10 @@ class Reading(NamedTuple):
     pieces: list[list[int]]
     traits: Traits
 
+    @property
+    def all_pieces(self) -> list[int]:
+        return [row for rows in self.pieces for row in rows]
+
 
 def rows_of(keys: str) -> dict[str, int]:
     return {key: row for row, key in enumerate(keys.split("\n")[:-1])}

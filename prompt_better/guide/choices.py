@@ -1,0 +1,143 @@
+"""Fitting the fields that choose among labels, by ridge regression on terms and word vectors."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from prompt_better.guide.columns import Floats, column_of, values_of, weights_of
+from prompt_better.guide.corpus import Corpus
+from prompt_better.guide.words import Reading, Traits, read, terms_of
+from prompt_better.spec import PromptFieldSpec
+from prompt_better.spec.tables import LEVELS, Choice, Template, Weights
+
+TEMPLATES: list[Template] = [
+    [("word", 0)],
+    [("word", -1), ("word", 0)],
+    [("shape", -1), ("shape", 0)],
+]
+GRAM_SIZES = [2, 3, 4, 5]
+MOST_TERMS = 4000
+RIDGE = 0.5
+TERMS_SHARE, VECTORS_SHARE = 0.5, 1.5
+NAME_WEIGHT, NAME_PRIOR, UNRELATED = 1.0, 0.5, 0.2
+THRESHOLDS = np.linspace(0.2, 0.6, 17)
+UNFAMILIAR_SHARE = 0.02
+LEAN = 1.0
+_HUMPS = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
+
+
+class ChoiceFitter:
+    """Fits scores of a whole text. Each label's name counts as one more case of it."""
+
+    def __init__(self, corpus: Corpus, fields: Sequence[PromptFieldSpec]) -> None:
+        self._corpus, self._vocabulary = corpus, corpus.vocabulary
+        held = corpus.shared(_terms, MOST_TERMS) if fields else {}
+        # The labels are in the prompt, so their terms tell nothing of any case.
+        names = [self._name(label) for field in fields for label in field.enum or []]
+        self.terms = sorted(set(held).union(*(_terms(name.traits) for name in names)))
+        self._rows = {term: row for row, term in enumerate(self.terms)}
+        groups = len(set(corpus.groups))
+        rarity = 1 + np.log((groups + 1) / np.array([held.get(t, 1) + 1 for t in self.terms]))
+        self.mass = column_of(np.maximum(1, (rarity / rarity.max(initial=1)) ** 2 * LEVELS), unit=1)
+        self._masses = values_of(self.mass)
+        self._cases = self._inputs([example.reading for example in corpus.examples])
+        sizes = Counter(corpus.groups)
+        self._shares = np.array([1 / sizes[group] for group in corpus.groups])
+
+    def choice(self, field: PromptFieldSpec, balanced: bool) -> Choice:
+        values = [example.output.get(field.name) for example in self._corpus.examples]
+        chosen = [(value or []) if field.is_array else [value] for value in values]
+        allowed: list[Any] = [*(field.enum or [False, True]), *[None] * field.optional]
+        labels = [label for label in allowed if any(label in each for each in chosen)]
+        truth = np.array([[label in each for label in labels] for each in chosen], dtype=float)
+        shares = self._shares
+        if balanced and not field.is_array:
+            shares = shares * (truth @ (1 / (shares @ truth)))
+            shares *= self._shares.sum() / shares.sum()
+        names = [self._name(label) for label in labels]
+        named = [at for at, name in enumerate(names) if name.spans]
+        readings = [example.reading for example in self._corpus.examples]
+        readings += [names[at] for at in named]
+        prior = self._likeness(names)
+        targets = np.vstack([truth, np.eye(len(labels))[named]])
+        expected = np.array([self._vocabulary.pooled(prior, r.all_pieces) for r in readings])
+        inputs = np.vstack([self._cases, self._inputs(readings[len(truth) :])])
+        weights = np.concatenate([shares, np.full(len(named), NAME_WEIGHT)])
+        solution, misses = self._solve(inputs, targets - expected, weights)
+        if field.is_array:
+            solution[-1] -= _best_threshold(truth - misses, truth, shares)
+        return Choice(
+            kind="labels" if field.is_array else "label",
+            labels=labels,
+            weights=[self._weights(*each) for each in zip(solution.T, prior.T, strict=True)],
+            min_count=field.min_count or 0,
+            max_count=field.max_count,
+        )
+
+    def familiar(self) -> Weights:
+        """A score that nearly all cases pass when left out, and that a text unlike them fails."""
+        vocabulary, inputs = self._vocabulary, self._cases.copy()
+        inputs[:, -1] = 0
+        solution, misses = self._solve(inputs, np.ones((len(inputs), 1)), self._shares)
+        solution[-1] = -max(float(np.quantile(1 - misses, UNFAMILIAR_SHARE)), 0)
+        scripts = [vocabulary.scripts[e.reading.all_pieces] for e in self._corpus.examples]
+        known = self._corpus.count(scripts)
+        is_foreign = ~np.isin(vocabulary.scripts, ["", *known])
+        return self._weights(solution[:, 0], -2.0 * is_foreign)
+
+    def _name(self, label: Any) -> Reading:
+        text = _HUMPS.sub(" ", label).lower() if isinstance(label, str) else ""
+        return read(text, self._vocabulary.rows, "")
+
+    def _likeness(self, names: Sequence[Reading]) -> Floats:
+        """What each piece says for each label before any case: how like the label's name it is."""
+        vocabulary = self._vocabulary
+        meanings = np.array([vocabulary.vectors[name.all_pieces].sum(axis=0) for name in names])
+        meanings /= np.maximum(np.linalg.norm(meanings, axis=1, keepdims=True), 1e-6)
+        closeness = np.maximum(vocabulary.directions @ meanings.T - UNRELATED, 0) / (1 - UNRELATED)
+        likeness: Floats = NAME_PRIOR * closeness * np.sqrt(vocabulary.masses)[:, None]
+        return likeness
+
+    def _inputs(self, readings: Sequence[Reading]) -> Floats:
+        """A row for each text: its terms, its pooled vectors, and 1 for the bias."""
+        vectors, count = self._vocabulary.vectors, len(self.terms)
+        inputs = np.zeros((len(readings), count + vectors.shape[1] + 1), np.float32)
+        for row, reading in zip(inputs, readings, strict=True):
+            held = sorted(self._rows[t] for t in _terms(reading.traits) if t in self._rows)
+            row[held] = np.sqrt(TERMS_SHARE * self._masses[held] / self._masses[held].sum())
+            row[count:-1] = VECTORS_SHARE**0.5 * self._vocabulary.pooled(vectors, reading.all_pieces)
+            row[-1] = 1
+        return inputs
+
+    def _solve(self, inputs: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """The ridge solution, and by how much each case is missed when its group is left out."""
+        inverse = np.linalg.inv(inputs @ inputs.T + np.diag(RIDGE / weights))
+        duals, groups = inverse @ targets, np.array(self._corpus.groups)
+        misses = np.empty((len(groups), targets.shape[1]))
+        for group in set(self._corpus.groups):
+            rows = np.flatnonzero(groups == group)
+            misses[rows] = np.linalg.solve(inverse[np.ix_(rows, rows)], duals[rows])
+        return inputs.T @ duals.astype(np.float32), misses
+
+    def _weights(self, solution: Floats, prior: Floats) -> Weights:
+        """A solution with its vectors collapsed into one weight for each piece."""
+        by_term = solution[: len(self.terms)] * np.sqrt(TERMS_SHARE * self._masses)
+        by_piece = self._vocabulary.vectors @ (VECTORS_SHARE**0.5 * solution[len(self.terms) : -1])
+        return weights_of(float(solution[-1]), by_term, by_piece + prior)
+
+
+def _terms(traits: Traits) -> set[str]:
+    return terms_of(traits, TEMPLATES, GRAM_SIZES)
+
+
+def _best_threshold(scores: Floats, truth: Floats, shares: Floats) -> float:
+    """The score above which to choose a label, by the mean F1 at and near each threshold."""
+    chosen = scores > THRESHOLDS[:, None, None]
+    sizes = chosen.sum(axis=2) + truth.sum(axis=1)
+    f1 = np.where(sizes > 0, 2 * (chosen * truth).sum(axis=2) / np.maximum(sizes, 1), 1) @ shares
+    return float(THRESHOLDS[1 + np.convolve(f1, np.ones(3), "valid").argmax()])

@@ -1,0 +1,154 @@
+"""Fitting the fields that are copied from the input, as a conditional random field each."""
+
+from __future__ import annotations
+
+from collections import Counter
+from itertools import product
+from math import ceil, floor, inf
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pycrfsuite
+
+from prompt_better.guide.columns import weights_of
+from prompt_better.guide.copies import Copies, Spans
+from prompt_better.guide.corpus import Corpus
+from prompt_better.guide.paths import AFTER, BEFORE, BEGIN, INSIDE, STATES
+from prompt_better.guide.words import Traits, keys_by_template
+from prompt_better.spec import PromptFieldSpec
+from prompt_better.spec.tables import UNIT, Tagger, Template, Trait, Weights
+
+TEMPLATES: list[Template] = [
+    *([("word", by)] for by in (-2, -1, 0, 1, 2)),
+    *([("shape", by)] for by in (-1, 0, 1)),
+    [("shape", -1), ("shape", 0), ("shape", 1)],
+    [("word", -1), ("shape", 0)],
+    [("shape", 0), ("word", 1)],
+    [("suffix", 0)],
+    [("shape", 0), ("size", 0)],
+    [("gap", 0), ("gap", 1)],
+    [("again", 0)],
+    [("line", 0)],
+]
+MOST_FEATURES, MOST_WORDS = 6000, 12_000
+DIMENSIONS, VECTOR_SCALE, CASING_SCALE = 64, 2.0, 1.0
+PENALTY, ITERATIONS, RECALL = 0.1, 40, 0.5
+_TAGS = {BEFORE: "O", BEGIN: "B", INSIDE: "I", AFTER: "O"}
+_PUBLIC: dict[Trait, list[str]] = {"shape": ["", "0", ".", "x", "Xx", "X"], "size": ["1", "2", "3"]}
+
+
+class TaggerFitter:
+    """Fits a score for each word, from the words around it and from its own vector."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._examples, vocabulary = corpus.examples, corpus.vocabulary
+        self.features = sorted({*corpus.shared(_keys, MOST_FEATURES), *_public_keys()})
+        self._names = {key: str(row) for row, key in enumerate(self.features)}
+        self._dense = np.hstack(
+            [
+                VECTOR_SCALE * vocabulary.vectors[:, :DIMENSIONS],
+                CASING_SCALE * vocabulary.casing * np.sqrt(vocabulary.masses)[:, None],
+            ]
+        )
+        self._dense_names = [f"v{at}" for at in range(self._dense.shape[1])]
+        self._items = {at: self._sequence(corpus, at) for at in _even_sample(corpus)}
+
+    def tagger(self, field: PromptFieldSpec, copies: Copies) -> Tagger:
+        trainer = pycrfsuite.Trainer(verbose=False)
+        # A feature's frequency is the sum of its values, which for a vector can be negative.
+        trainer.set_params({"c2": PENALTY, "max_iterations": ITERATIONS, "feature.minfreq": -1e9})
+        trainer.set_params({"feature.possible_transitions": True, "feature.possible_states": True})
+        for at, items in self._items.items():
+            if (spans := copies.spans[at]) is not None:
+                trainer.append(items, _tags(spans, len(items)))
+        with TemporaryDirectory() as folder:
+            trainer.train(path := str(Path(folder) / "model"))
+            with pycrfsuite.Tagger().open(path) as trained:
+                model = trained.info()
+        steps = {
+            (a, b): round(model.transitions.get((_TAGS[a], _TAGS[b]), 0) * UNIT)
+            for a, b in product(STATES, STATES)
+        }
+        allowed = {(BEFORE, BEFORE), (BEFORE, BEGIN), (AFTER, AFTER)}
+        allowed |= set(product((BEGIN, INSIDE), (INSIDE, AFTER)))
+        if field.is_array or copies.drops_words:
+            allowed.add((AFTER, BEGIN))
+        if field.is_array:
+            allowed |= {(BEGIN, BEGIN), (INSIDE, BEGIN)}
+        may_be_empty = [] in copies.spans
+        return Tagger(
+            kind="texts" if field.is_array else "integer" if copies.numbers else "text",
+            begin=self._weights(model, "B", RECALL),
+            inside=self._weights(model, "I", 0),
+            moves=[[steps[a, b] if (a, b) in allowed else None for b in STATES] for a in STATES],
+            ends=[steps[s, AFTER] if s != BEFORE or may_be_empty else None for s in STATES],
+            fallback=_fallback(field, [e.output.get(field.name) for e in self._examples]),
+            numbers=copies.numbers,
+            minimum=None if field.minimum is None else ceil(field.minimum),
+            maximum=None if field.maximum is None else floor(field.maximum),
+            max_count=field.max_count,
+        )
+
+    def _sequence(self, corpus: Corpus, at: int) -> Any:
+        """An example's words as CRFsuite reads them, with a stand-in for each end of the text."""
+        reading = corpus.examples[at].reading
+        by_word = zip(*keys_by_template(reading.traits, TEMPLATES), strict=True)
+        items = []
+        for keys, rows in zip(by_word, reading.pieces, strict=True):
+            vector = corpus.vocabulary.pooled(self._dense, rows).tolist()
+            item = dict(zip(self._dense_names, vector, strict=True))
+            items.append(item | {self._names[k]: 1 for k in keys if k in self._names} | {"bias": 1})
+        return pycrfsuite.ItemSequence([{"edge": 10}, *items, {"edge": 10}])
+
+    def _weights(self, model: Any, tag: str, bonus: float) -> Weights:
+        """The weights of a tag, less those of being outside any span."""
+        learned = model.state_features
+
+        def weight(name: str) -> float:
+            return float(learned.get((name, tag), 0) - learned.get((name, "O"), 0))
+
+        by_key = np.array([weight(name) for name in self._names.values()])
+        by_piece = self._dense @ np.array([weight(n) for n in self._dense_names], np.float32)
+        return weights_of(weight("bias") + bonus, by_key, by_piece)
+
+
+def _keys(traits: Traits) -> set[str]:
+    return set().union(*keys_by_template(traits, TEMPLATES))
+
+
+def _public_keys() -> list[str]:
+    """Every key of the templates that spell no word. Names need them, and must not add them."""
+    return [
+        " ".join([str(number), *values])
+        for number, template in enumerate(TEMPLATES)
+        for values in product(*(_PUBLIC.get(trait, []) for trait, _ in template))
+    ]
+
+
+def _even_sample(corpus: Corpus) -> list[int]:
+    """CRFsuite cannot weigh cases, so no group gives more of them than the mean group has."""
+    most, words = ceil(len(corpus.groups) / len(set(corpus.groups))), 0
+    taken, sample = Counter[int](), []
+    for at, example in enumerate(corpus.examples):
+        taken[example.group] += 1
+        if taken[example.group] <= most and words < MOST_WORDS:
+            words += len(example.reading.spans)
+            sample.append(at)
+    return sample
+
+
+def _tags(spans: Spans, length: int) -> list[str]:
+    tags = ["O"] * length
+    for span in spans:
+        tags[span.start + 1 : span.stop + 1] = "B" + "I" * (len(span) - 1)
+    return tags
+
+
+def _fallback(field: PromptFieldSpec, values: list[Any]) -> Any:
+    """The way in which the cases say that there is nothing, or else any valid value."""
+    blank: Any = [""] * (field.min_count or 0) if field.is_array else ""
+    if field.type == "integer":
+        blank = int(min(max(0, field.minimum or 0), inf if field.maximum is None else field.maximum))
+    return None if field.optional and values.count(None) >= values.count(blank) else blank
