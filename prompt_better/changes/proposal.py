@@ -12,7 +12,8 @@ from pydantic import BaseModel, computed_field
 
 from prompt_better.changes.gate import GateResult, files_behind
 from prompt_better.errors import InputError
-from prompt_better.formats import dumps_spec
+from prompt_better.formats import companion_files, dumps_spec
+from prompt_better.formats.companions import write_companions
 from prompt_better.formats.paths import suites_of
 from prompt_better.progress import StageEvent
 from prompt_better.review.demos import DemoReview
@@ -29,6 +30,8 @@ class Attempt(BaseModel):
     name: str
     text: str = ""
     """The whole file. Empty if the teacher's reply was refused before it was tried."""
+    companions: dict[str, str] = {}
+    """The text of each file that has to be beside it, by name."""
     diff: str = ""
     gate: GateResult | None = None
     problems: list[str] = []
@@ -100,6 +103,7 @@ def promote(proposal: Proposal, *, allow_untested: bool = False) -> Path:
     with write_lock():
         if stale := proposal.stale:
             raise ChangedOnDisk(stale[0])
+        write_companions(path, candidate.companions)
         backup = write_file(path, candidate.text, backup=True)
     assert backup
     return backup
@@ -113,7 +117,8 @@ def prune_demos(review: DemoReview, config: Settings) -> Path | None:
     if (pruned := review.consent.pruned(review.spec)) is review.spec:
         return None
     proposal = Proposal.about(review.spec, config)
-    proposal.add(Attempt(name="pruned", text=dumps_spec(pruned), gate=GateResult()))
+    text, companions = dumps_spec(pruned), companion_files(pruned)
+    proposal.add(Attempt(name="pruned", text=text, companions=companions, gate=GateResult()))
     return promote(proposal, allow_untested=True)
 
 

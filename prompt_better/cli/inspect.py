@@ -21,13 +21,18 @@ def render(
     **flags: Any,
 ) -> None:
     """Print the request that would be sent for some inputs."""
-    from prompt_better.cli.console import LogProgress
+    from prompt_better.cli.console import LogProgress, complain
     from prompt_better.files import json_document
     from prompt_better.runtime.once import Call
 
     given = options.given(flags)
     call = Call(options.settings(flags), given, LogProgress())
     request = call.request()
+    if not call.needs_model:
+        complain(
+            f"No request would be sent: the guide is sure, and answers {call.run().text}\n"
+            "Without that, the request would be:"
+        )
     if as_json:
         options.deliver(json_document(request.body(call.model)).rstrip(), output)
     else:

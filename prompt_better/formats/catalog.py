@@ -61,6 +61,7 @@ class Catalog:
             spec
             and seen == current
             and all(file_signature(f) == s for f, s in spec.template.included_files.items())
+            and all(file_signature(f) == s for f, s in spec.as_read.companions)
         ):
             return spec
         spec = load_spec(path, self.root)

@@ -71,7 +71,7 @@ def _with_tuning_of(spec: PromptSpec, bare: PromptSpec) -> PromptSpec:
         tuned = tuned.replace(
             layout=spec.layout.replace(instructions=tuned.template.layout.instructions)
         )
-    return loads_spec(dumps_spec(tuned), format_of_spec(bare))
+    return loads_spec(dumps_spec(tuned), format_of_spec(bare)).replace(guide=spec.guide)
 
 
 def _lost_parts(old: PromptSpec, new: PromptSpec) -> Iterator[str]:

@@ -162,12 +162,14 @@ def tuning_of(spec: PromptSpec) -> dict[str, Any]:
         part.model_dump(mode="json", exclude_defaults=True, exclude=set(part.model_extra or ()))
         for part in (spec.config, spec.demos)
     )
+    guide = spec.guide or spec.as_read.unopened_guide
     is_as_written = spec.layout == spec.template.layout
     tuning = {
         "config": config,
         "layout": not is_as_written and spec.layout.model_dump(include=set(Layout.model_fields)),
         "outputs": isinstance(spec.template, Dialogue) and spec.contract.edits(spec.outputs),
         "demos": demos,
+        "guide": guide and guide.model_dump(mode="json", exclude_defaults=True),
     }
     return {key: value for key, value in tuning.items() if value}
 

@@ -11,6 +11,7 @@ from prompt_better.formats.classes import JsonObjectOutput
 from prompt_better.formats.dialogue import Dialogue
 from prompt_better.spec.base import ClosedPart, refuse_unknown
 from prompt_better.spec.contract import OWN_FIELDS, Contract
+from prompt_better.spec.guide import StoredGuide
 from prompt_better.spec.model import AsRead, PromptSpec
 from prompt_better.spec.parts import Demos, Layout, PromptConfig, PromptTest
 
@@ -21,6 +22,7 @@ class Tuning(ClosedPart):
     outputs: list[dict[str, Any]] = []
     """Keys of a `prompt.json` field, laid over the declared output of that `name`."""
     demos: Demos | None = None
+    guide: StoredGuide | None = None
 
     @model_validator(mode="after")
     def _has_no_slips(self) -> Self:
@@ -44,7 +46,8 @@ def assemble(
         e.get("scored", e.get("name") != "root") for e in edits
     ):
         contract = OWN_FIELDS
-    as_read = AsRead(dialogue, contract, tests, hosted_model)
+    guide = tuning.guide if tuning else None
+    as_read = AsRead(dialogue, contract, tests, hosted_model, unopened_guide=guide)
     keys: dict[str, Any] = {"outputs": contract.fields, "layout": dialogue.layout}
     if tuning:
         chosen = tuning.layout.model_dump(exclude_unset=True) if tuning.layout else {}

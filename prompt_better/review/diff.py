@@ -41,6 +41,7 @@ def outline(spec: PromptSpec, *, with_demos: bool = True) -> list[str]:
         "choice of demos": spec.demos.model_dump(
             include={"nearest", "vote", "window"}, exclude_defaults=True
         ),
+        "guide": spec.guide and spec.guide.model_dump(exclude_defaults=True),
     }
     sections += [(name, json_document(part).rstrip()) for name, part in parts.items() if part]
     sections += [
@@ -59,6 +60,10 @@ def describe_changes(original: PromptSpec, winner: PromptSpec) -> list[str]:
         parts = [f"{len(demos.fixed)} fixed"] if demos.fixed else []
         parts += [f"the {demos.nearest} nearest of {len(demos.pool)}"] if demos.pool else []
         changes.append(f"Demos: {' and '.join(parts) or 'none'}")
+    if winner.guide != original.guide:
+        changes.append(
+            f"Guide: {'for ' + ', '.join(winner.guide.fields) if winner.guide else 'none'}"
+        )
     if winner.layout != original.layout:
         described = "described" if winner.layout.describe_fields else "not described"
         changes.append(f"Layout: instructions as {winner.layout.instructions}, fields {described}")

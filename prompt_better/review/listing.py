@@ -35,6 +35,8 @@ def details(spec: PromptSpec, *, full: bool) -> dict[str, Any]:
         "includes": sorted(spec.template.includes),
         "demos": len(spec.demos.fixed) + len(spec.demos.pool),
     }
+    if spec.guide:
+        found["guide"] = spec.guide.model_dump(mode="json") | {"outputs": spec.guide.fields}
     return found | ({"template": spec.instructions.prompt} if full else {})
 
 

@@ -7,7 +7,17 @@ from prompt_better.runtime.program import (
     PromptProgram,
     Trace,
     ask,
+    program_of,
     read_answer,
 )
 
-__all__ = ["Answer", "Outcome", "Program", "PromptProgram", "Trace", "ask", "read_answer"]
+__all__ = [
+    "Answer",
+    "Outcome",
+    "Program",
+    "PromptProgram",
+    "Trace",
+    "ask",
+    "program_of",
+    "read_answer",
+]

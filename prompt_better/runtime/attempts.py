@@ -13,7 +13,7 @@ from prompt_better.models import Reply
 from prompt_better.render.request import turn
 from prompt_better.runtime.events import Hook, RunEvent, emit
 from prompt_better.runtime.executors import PreparedPrompt
-from prompt_better.runtime.program import Answer
+from prompt_better.runtime.program import Answer, AnsweredBy
 from prompt_better.spec.values import as_data
 
 _NO_REPLY = "No usable reply ({})"
@@ -25,11 +25,13 @@ REFUSAL = _NO_REPLY.format("refused")
 class Result:
     value: Any
     text: str
-    """The last reply, as it came."""
+    """The last reply, as it came. With a guide, it is the final answer as text."""
     attempts: int
     input_tokens: int
     output_tokens: int
     seconds: float
+    answered_by: AnsweredBy = "student"
+    """`guide` if no request was sent, and `both` if the guide changed the model's answer."""
 
 
 class Attempts:
@@ -66,8 +68,7 @@ class Attempts:
         self._replies.append(reply)
         answer = self._read(reply)
         if answer.outcome == "answered":
-            self._tell("response", answer.value)
-            return Result(answer.value, reply.text, *self._spent())
+            return self.finish(answer)
         problem = str(answer.problem).rstrip(".")
         failure = f"{_NO_REPLY.format(answer.outcome)}: {problem}."
         if answer.outcome != "invalid":
@@ -83,6 +84,10 @@ class Attempts:
         request = replace(self._first.request, messages=self._first.messages + correction)
         self.prepared = replace(self._first, request=request)
         return None
+
+    def finish(self, answer: Answer) -> Result:
+        self._tell("response", answer.value)
+        return Result(answer.value, answer.reply.text, *self._spent(), answer.answered_by)
 
     def _spent(self) -> tuple[int, int, int, float]:
         return (

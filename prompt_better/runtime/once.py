@@ -88,6 +88,10 @@ class Call:
     def request(self) -> Request:
         return self.prompt.prepare(self.inputs, self._history).request
 
+    @property
+    def needs_model(self) -> bool:
+        return self.prompt.needs_model(self.inputs, history=self._history)
+
     def run(self) -> Result:
         return self.prompt.complete(self.inputs, history=self._history)
 

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -25,7 +25,13 @@ from prompt_better.settings import EndpointConfig
 from prompt_better.spec import Message, PromptSpec
 from prompt_better.spec.values import Record, plain
 
+if TYPE_CHECKING:
+    from prompt_better.guide.guess import Guess
+
 Outcome = Literal["answered", "invalid", "refused", "overflow", "error"]
+AnsweredBy = Literal["student", "guide", "both"]
+Guessing = Callable[[Mapping[str, Any], Sequence[Message]], Mapping[str, "Guess"]]
+"""A function from the inputs and the history to the guide's guess for each of its fields."""
 
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 _FENCED = re.compile(r"\A```[a-zA-Z]*(.*)```\Z", re.DOTALL)
@@ -42,6 +48,10 @@ class Answer:
     problem: str | None = None
     value: Any = None
     """The output as an app gets it."""
+    answered_by: AnsweredBy = "student"
+    """`guide` if no request was sent, and `both` if the guide changed the model's answer."""
+    student_output: dict[str, Any] | None = None
+    """The model's own output, before the guide weighed it."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +95,8 @@ class Program(Protocol):
 
     spec: PromptSpec
 
-    def start(self, inputs: Mapping[str, Any], history: Sequence[Message] = ()) -> Step: ...
+    def start(self, inputs: Mapping[str, Any], history: Sequence[Message] = ()) -> Step | Answer:
+        """The request to make, or the answer if it takes none."""
 
 
 class PromptProgram:
@@ -94,9 +105,28 @@ class PromptProgram:
     def __init__(self, spec: PromptSpec, twins: Twins | None = None) -> None:
         self.spec, self.renderer = spec, Renderer(spec, twins)
 
-    def start(self, inputs: Mapping[str, Any], history: Sequence[Message] = ()) -> Step:
+    def start(self, inputs: Mapping[str, Any], history: Sequence[Message] = ()) -> Step | Answer:
+        return self.step(inputs, history)
+
+    def step(self, inputs: Mapping[str, Any], history: Sequence[Message] = ()) -> Step:
+        """What the model is asked, if it is asked."""
         request = self.renderer.render(inputs, history)
         return Step(request, lambda reply: read_answer(self.spec, reply, inputs, history))
+
+    def guess(self, inputs: Mapping[str, Any], history: Sequence[Message] = ()) -> Answer | None:
+        """The guide's answer alone, sure or not. None unless it answers every required output."""
+        return None
+
+
+def program_of(
+    spec: PromptSpec, twins: Twins | None = None, guess: Guessing | None = None
+) -> PromptProgram:
+    """The program that ships for a prompt. `guess` stands in for its guide's own tables."""
+    if spec.guide is None:
+        return PromptProgram(spec, twins)
+    from prompt_better.runtime.guided import GuidedProgram
+
+    return GuidedProgram(spec, spec.guide, twins, guess)
 
 
 def ask(
@@ -107,7 +137,9 @@ def ask(
     sample: int = 0,
 ) -> Trace:
     """Run the program on one input."""
-    request, read = program.start(inputs, history)
+    if isinstance(started := program.start(inputs, history), Answer):
+        return Trace(started, (), model.endpoint)
+    request, read = started
     return Trace(read(model.complete(request, sample)), request.messages, model.endpoint)
 
 
@@ -140,7 +172,8 @@ def read_answer(
         return Answer("invalid", reply, problem=explain(error))
     except InputError as error:
         return Answer("invalid", reply, problem=str(error))
-    return Answer("answered", reply, output | dropped, value=value)
+    output |= dropped
+    return Answer("answered", reply, output, value=value, student_output=output)
 
 
 def _parsed(text: str) -> Any:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, TypeVar, Unpack
 
 from pydantic import BaseModel, ValidationError
 
@@ -15,12 +16,12 @@ from prompt_better.files import explain, validated
 from prompt_better.models import Client, Reply
 from prompt_better.models.session import app_session
 from prompt_better.progress import Progress
-from prompt_better.render import with_sampling
+from prompt_better.render import Request, with_sampling
 from prompt_better.render.request import ChatMessage
 from prompt_better.runtime.attempts import Attempts, Result, Stream
 from prompt_better.runtime.events import Hook
 from prompt_better.runtime.executors import Executor, PreparedPrompt, as_reply
-from prompt_better.runtime.program import Answer, PromptProgram, read_answer
+from prompt_better.runtime.program import Answer, PromptProgram, Step, program_of, read_answer
 from prompt_better.runtime.providers import ModelOptions, settings_for
 from prompt_better.settings import Settings
 from prompt_better.spec import Message, PromptConfig, PromptSpec
@@ -30,6 +31,7 @@ RETRIES = 2
 
 Values = Mapping[str, Any] | None
 History = Sequence[Message | Mapping[str, str]]
+_Made = TypeVar("_Made")
 
 
 class PromptOptions(ModelOptions, total=False):
@@ -88,7 +90,17 @@ class Prompt:
             raise InputError(f"{self.spec.source_path or self.name}: {error}") from error
 
     def prepare(self, values: Values = None, history: History = ()) -> PreparedPrompt:
-        return self._begin(values or {}, history)[0]
+        """The request for the model, even if the guide would spare it."""
+        return self._prepared(self._call(self._program.step, values, history).request)
+
+    def guess(self, values: Values = None, *, history: History = ()) -> Any:
+        """The guide's answer alone, sure or not. None unless it answers every required output."""
+        answer = self._call(self._program.guess, values, history)
+        return answer and self._as_wanted(answer).value
+
+    def needs_model(self, values: Values = None, *, history: History = ()) -> bool:
+        """Whether `run` would send a request."""
+        return isinstance(self._begin(values, history), Step)
 
     def validate_output(self, reply: Any) -> Any:
         """The typed value of a reply that you fetched yourself."""
@@ -112,10 +124,8 @@ class Prompt:
         self, values: Values = None, executor: Executor | None = None, *, history: History = ()
     ) -> Result:
         """Like `run`, with the reply's text and what it cost."""
-        with self._start(values, history) as run:
-            while (result := run.accept(self._ask(run.prepared, executor))) is None:
-                pass
-        return result
+        run = self._start(values, history)
+        return run if isinstance(run, Result) else self._finished(run, executor)
 
     async def acomplete(
         self, values: Values = None, executor: Executor | None = None, *, history: History = ()
@@ -124,7 +134,9 @@ class Prompt:
 
         send = executor or self.executor or self._send
         result = None
-        with self._start(values, history) as run:
+        if isinstance(run := self._start(values, history), Result):
+            return run
+        with run:
             while result is None:
                 is_async = inspect.iscoroutinefunction(send)
                 reply = (
@@ -143,7 +155,7 @@ class Prompt:
 
     @cached_property
     def _program(self) -> PromptProgram:
-        return PromptProgram(self._asked)
+        return program_of(self._asked)
 
     @cached_property
     def _asked(self) -> PromptSpec:
@@ -161,19 +173,51 @@ class Prompt:
             else sampling
         )
 
-    def _begin(
-        self, values: Mapping[str, Any], history: History
-    ) -> tuple[PreparedPrompt, Callable[[Reply], Answer]]:
+    def _call(
+        self,
+        method: Callable[[Mapping[str, Any], Sequence[Message]], _Made],
+        values: Values,
+        history: History,
+    ) -> _Made:
         with error_context(self.spec.source_path or self.name):
-            request, read = self._program.start(values, _turns(history))
-        student, request = self.settings.student, replace(request, sampling=self._sampling)
-        prepared = PreparedPrompt(self.name, student.provider, student.model, request)
-        return prepared, lambda reply: self._as_wanted(read(reply))
+            return method(values or {}, _turns(history))
 
-    def _start(self, values: Values, history: History) -> Attempts:
-        given, options = values or {}, self._options
-        retries, hooks = options.get("retries", RETRIES), options.get("hooks", ())
-        return Attempts(*self._begin(given, history), retries, hooks, self.version, given)
+    def _prepared(self, request: Request) -> PreparedPrompt:
+        student, request = self.settings.student, replace(request, sampling=self._sampling)
+        return PreparedPrompt(self.name, student.provider, student.model, request)
+
+    def _begin(self, values: Values, history: History) -> Step | Answer:
+        if isinstance(begun := self._call(self._program.start, values, history), Step):
+            return begun
+        if (answer := self._as_wanted(begun)).outcome == "answered":
+            return answer
+        return self._call(self._program.step, values, history)
+
+    def _start(self, values: Values, history: History) -> Attempts | Result:
+        """The tries to make, or the result if the guide is sure. Only hooks then need settings."""
+        clock, begun = time.monotonic(), self._begin(values, history)
+        if isinstance(begun, Step):
+            return self._attempts(begun, values)
+        if not self._options.get("hooks"):
+            return Result(begun.value, begun.reply.text, 0, 0, 0, time.monotonic() - clock, "guide")
+        with self._attempts(self._call(self._program.step, values, history), values) as run:
+            return run.finish(begun)
+
+    def _attempts(self, step: Step, values: Values) -> Attempts:
+        return Attempts(
+            self._prepared(step.request),
+            lambda reply: self._as_wanted(step.read(reply)),
+            self._options.get("retries", RETRIES),
+            self._options.get("hooks", ()),
+            self.version,
+            values or {},
+        )
+
+    def _finished(self, run: Attempts, executor: Executor | None = None) -> Result:
+        with run:
+            while (result := run.accept(self._ask(run.prepared, executor))) is None:
+                pass
+        return result
 
     def _as_wanted(self, answer: Answer) -> Answer:
         model = self._options.get("output_model")
@@ -197,8 +241,13 @@ class Prompt:
     def _client(self) -> Client:
         return app_session().client(self.settings.student, progress=self._options.get("progress"))
 
-    def _pieces(self, run: Attempts) -> Generator[str, None, Result]:
+    def _pieces(self, run: Attempts | Result) -> Generator[str, None, Result]:
         """Only the first attempt is streamed, since what was shown cannot be taken back."""
+        if isinstance(run, Attempts) and self._asked.guide:  # It may overrule the reply.
+            run = self._finished(run)
+        if isinstance(run, Result):
+            yield run.text
+            return run
         with run:
             if self.executor:
                 reply = self._ask(run.prepared)

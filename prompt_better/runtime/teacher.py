@@ -53,7 +53,7 @@ class Teacher:
         """`schema` narrows the prompt's own. `temperature` and `max_tokens` are floors."""
         usual = teacher_sampling(self.endpoint, max(temperature, self.endpoint.temperature))
         sampling = usual.replace(max_tokens=max(max_tokens, usual.max_tokens or 0))
-        request, read = _program(name).start(inputs)
+        request, read = _program(name).step(inputs)
         request = replace(request, sampling=sampling)
         if schema:  # Strict servers refuse a bound on a text's length.
             request = replace(request, schema={"name": name, "strict": False, "schema": schema})

@@ -1,6 +1,7 @@
 """What a prompt is. This package knows no file format."""
 
 from prompt_better.spec.fields import PromptFieldSpec
+from prompt_better.spec.guide import FieldRule, Guide
 from prompt_better.spec.model import PromptSpec
 from prompt_better.spec.parts import (
     Demo,
@@ -15,6 +16,8 @@ from prompt_better.spec.parts import (
 __all__ = [
     "Demo",
     "Demos",
+    "FieldRule",
+    "Guide",
     "InstructionsSpec",
     "Layout",
     "Message",

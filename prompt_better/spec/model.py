@@ -16,6 +16,7 @@ from prompt_better.errors import InputError
 from prompt_better.spec.base import SpecPart
 from prompt_better.spec.contract import OWN_OUTPUTS, Contract, contract_of_class
 from prompt_better.spec.fields import FreeFormField, PromptFieldSpec, check_unique, object_schema
+from prompt_better.spec.guide import Guide, StoredGuide
 from prompt_better.spec.parts import (
     Demos,
     InstructionsSpec,
@@ -23,6 +24,7 @@ from prompt_better.spec.parts import (
     PromptConfig,
     PromptMetadata,
     PromptTest,
+    if_given,
 )
 from prompt_better.spec.template import PlainTemplate, Template, Turn
 from prompt_better.spec.values import build_model, checked, refuse_misspelling, to_json, to_text
@@ -41,6 +43,10 @@ class AsRead:
     text: str | None = None
     """The file as it was read, from which a rewrite keeps all that it does not change."""
     save: Callable[[PromptSpec, Path], object] | None = None
+    unopened_guide: StoredGuide | None = None
+    """What the file says of its guide, until the tables have been read."""
+    companions: Sequence[tuple[Path, object]] = ()
+    """The files beside the prompt that were read with it, each with its signature."""
 
 
 def _shared(part: Callable[[], Any], **keys: Any) -> Any:
@@ -59,6 +65,8 @@ class PromptSpec(SpecPart):
     config: PromptConfig = _shared(PromptConfig)
     layout: Layout = _shared(Layout)
     demos: Demos = _shared(Demos)
+    guide: Guide | None = if_given()
+    """Tables of weights that answer with the model, or in its place."""
     as_read: SkipJsonSchema[InstanceOf[AsRead]] = _shared(AsRead, exclude=True, repr=False)
 
     @model_validator(mode="after")
@@ -79,6 +87,8 @@ class PromptSpec(SpecPart):
                     self.read_reference(demo.output)
                 except InputError as error:
                     raise ValueError(f"demos.{key}[{index}]: {error}") from error
+        if self.guide:
+            self.guide.check(self.outputs)
         return self
 
     @cached_property
@@ -141,7 +151,7 @@ class PromptSpec(SpecPart):
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all that shapes the request."""
+        """A hash of all that shapes the request and the answer."""
         return self.template.fingerprint(self)
 
     @cached_property
@@ -174,7 +184,9 @@ class PromptSpec(SpecPart):
     def with_class(self, model: type[BaseModel]) -> Self:
         """The same messages, asking for an instance of `model`."""
         as_read = replace(self.as_read, contract=contract_of_class(model))
-        return self.replace(as_read=as_read, outputs=as_read.contract.fields, demos=None)
+        return self.replace(
+            as_read=as_read, outputs=as_read.contract.fields, demos=None, guide=None
+        )
 
     def save_to_source(self) -> None:
         if not (self.as_read.save and self.source_path):

@@ -54,7 +54,7 @@ class Layout(SpecPart):
 ConsentSource = Literal["case", "settings", "run"]
 
 
-def _if_given(**limits: Any) -> Any:
+def if_given(**limits: Any) -> Any:
     """A key that is left out of dumps, and so of fingerprints, while it has no value."""
     return Field(None, exclude_if=lambda value: value is None, **limits)
 
@@ -66,16 +66,16 @@ class Demo(SpecPart):
     inputs: dict[str, Any]
     output: dict[str, Any]
     history: list[Message] = []
-    consent: ConsentSource | None = _if_given()
+    consent: ConsentSource | None = if_given()
     """For a copy of a case, what allowed it. A demo without this is the author's own."""
 
 
 class DemoSource(SpecPart):
     """Where the cases behind the demos are, if a search was told."""
 
-    dataset: str | None = _if_given()
+    dataset: str | None = if_given()
     """From the prompt's folder."""
-    columns: dict[str, str] | None = _if_given()
+    columns: dict[str, str] | None = if_given()
 
 
 class Demos(SpecPart):
@@ -87,9 +87,9 @@ class Demos(SpecPart):
     """How much a demo gains by having the answer that the input's neighbours point to."""
     pool: list[Demo] = []
     """Where the nearest demos come from."""
-    window: int | None = _if_given(ge=1)
+    window: int | None = if_given(ge=1)
     """The tokens that a request's messages may take. Demos are left out until they fit."""
-    source: DemoSource | None = _if_given()
+    source: DemoSource | None = if_given()
 
     @property
     def all(self) -> list[Demo]:

@@ -1,0 +1,56 @@
+"""How a guess and the student's answer become one. `docs/requests.md` defines the steps."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import Any
+
+from prompt_better.guide.guess import Guess
+from prompt_better.spec import FieldRule, PromptFieldSpec
+from prompt_better.spec.values import to_text
+
+
+def is_sure(guess: Guess, rule: FieldRule) -> bool:
+    """Whether the guess stands, whatever the student says."""
+    return guess.is_familiar and rule.sure is not None and guess.margin >= rule.sure
+
+
+def weigh(field: PromptFieldSpec, guess: Guess, rule: FieldRule, student_value: Any) -> Any:
+    """The field's final value."""
+    if is_sure(guess, rule):
+        return guess.value
+    if not guess.is_familiar or rule.student is None:
+        return student_value
+    if not guess.scores:
+        lead = guess.margin
+    elif field.is_array:
+        chosen = _voted(field, guess, rule.student, student_value or [])
+        return chosen if chosen or student_value is not None else None
+    else:
+        lead = max(guess.scores.values()) - guess.scores.get(to_text(student_value), inf)
+    return student_value if lead < rule.student else guess.value
+
+
+def narrowed(field: PromptFieldSpec, guess: Guess, rule: FieldRule) -> PromptFieldSpec:
+    """The field as the request's schema has it: with the best labels, and those with no case.
+
+    Numbers are not narrowed, since Apple's model can hold a number only to a range.
+    """
+    if not (rule.narrow and guess.is_familiar and field.enum and field.type == "string"):
+        return field
+    known = [str(label) for label in field.enum if label in guess.scores]
+    worst = sorted(known, key=lambda label: -guess.scores[label])[rule.narrow :]
+    return field.replace(enum=[label for label in field.enum if label not in worst])
+
+
+def _voted(field: PromptFieldSpec, guess: Guess, vote: float, given: list[Any]) -> list[Any]:
+    """The labels above 0 after the student's vote. One with no case is the student's to give."""
+
+    def score(label: Any) -> float:
+        own = guess.scores.get(to_text(label))
+        return (1 if label in given else -1) * (inf if own is None else vote) + (own or 0)
+
+    labels: list[Any] = field.enum or [False, True]
+    count = max(sum(score(label) > 0 for label in labels), field.min_count or 0)
+    best = sorted(labels, key=lambda label: -score(label))[:count][: field.max_count]
+    return [label for label in labels if label in best]
