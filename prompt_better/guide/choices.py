@@ -20,30 +20,33 @@ TEMPLATES: list[Template] = [
     [("word", -1), ("word", 0)],
     [("shape", -1), ("shape", 0)],
 ]
-GRAM_SIZES = [2, 3, 4, 5]
-MOST_TERMS = 4000
-RIDGE = 0.5
-TERMS_SHARE, VECTORS_SHARE = 0.5, 1.5
+# A key starts with its template's number. A word has many runs of characters, and few of these.
+EMPHASIS = {"0 ": 3, "1 ": 1, "2 ": 10}
+GRAM_SIZES = [3, 4]
+RIDGE = 0.6
+VECTORS_SHARE, TERMS_SHARES = 1.5, (0.5, 2.0)
+"""How much each kind of input counts. Terms count more where that predicts the cases better."""
 NAME_WEIGHT, NAME_PRIOR, UNRELATED = 1.0, 0.5, 0.2
 THRESHOLDS = np.linspace(0.2, 0.6, 17)
-UNFAMILIAR_SHARE = 0.02
-LEAN = 1.0
+UNFAMILIAR_SHARE, USUAL_SCRIPT, LOWEST_BAR = 0.02, 0.05, -0.5
 _HUMPS = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 
 
 class ChoiceFitter:
     """Fits scores of a whole text. Each label's name counts as one more case of it."""
 
-    def __init__(self, corpus: Corpus, fields: Sequence[PromptFieldSpec]) -> None:
+    def __init__(self, corpus: Corpus, fields: Sequence[PromptFieldSpec], most: int) -> None:
         self._corpus, self._vocabulary = corpus, corpus.vocabulary
-        held = corpus.shared(_terms, MOST_TERMS) if fields else {}
+        held = corpus.shared(_terms, most) if fields else {}
         # The labels are in the prompt, so their terms tell nothing of any case.
         names = [self._name(label) for field in fields for label in field.enum or []]
-        self.terms = sorted(set(held).union(*(_terms(name.traits) for name in names)))
+        named = sorted(set[str]().union(*(_terms(name.traits) for name in names)) - set(held))
+        self.terms = sorted([*held, *named][:most])
         self._rows = {term: row for row, term in enumerate(self.terms)}
         groups = len(set(corpus.groups))
         rarity = 1 + np.log((groups + 1) / np.array([held.get(t, 1) + 1 for t in self.terms]))
-        self.mass = column_of(np.maximum(1, (rarity / rarity.max(initial=1)) ** 2 * LEVELS), unit=1)
+        mass = rarity * [EMPHASIS.get(term[:2], 1) for term in self.terms]
+        self.mass = column_of(np.ceil(mass / mass.max(initial=1) * LEVELS), unit=1)
         self._masses = values_of(self.mass)
         self._cases = self._inputs([example.reading for example in corpus.examples])
         sizes = Counter(corpus.groups)
@@ -68,7 +71,8 @@ class ChoiceFitter:
         expected = np.array([self._vocabulary.pooled(prior, r.all_pieces) for r in readings])
         inputs = np.vstack([self._cases, self._inputs(readings[len(truth) :])])
         weights = np.concatenate([shares, np.full(len(named), NAME_WEIGHT)])
-        solution, misses = self._solve(inputs, targets - expected, weights)
+        fits = [self._solve(inputs, targets - expected, weights, share) for share in TERMS_SHARES]
+        solution, misses = min(fits, key=lambda fit: (shares @ fit[1] ** 2).sum())
         if field.is_array:
             solution[-1] -= _best_threshold(truth - misses, truth, shares)
         return Choice(
@@ -82,13 +86,15 @@ class ChoiceFitter:
     def familiar(self) -> Weights:
         """A score that nearly all cases pass when left out, and that a text unlike them fails."""
         vocabulary, inputs = self._vocabulary, self._cases.copy()
+        pieces = [example.reading.all_pieces for example in self._corpus.examples]
+        scripts = Counter(script for rows in pieces for script in vocabulary.scripts[rows])
+        usual = [script for script, n in scripts.items() if n >= USUAL_SCRIPT * scripts.total()]
+        foreign = np.sqrt(vocabulary.masses) * ~np.isin(vocabulary.scripts, ["", *usual])
         inputs[:, -1] = 0
-        solution, misses = self._solve(inputs, np.ones((len(inputs), 1)), self._shares)
-        solution[-1] = -max(float(np.quantile(1 - misses, UNFAMILIAR_SHARE)), 0)
-        scripts = [vocabulary.scripts[e.reading.all_pieces] for e in self._corpus.examples]
-        known = self._corpus.count(scripts)
-        is_foreign = ~np.isin(vocabulary.scripts, ["", *known])
-        return self._weights(solution[:, 0], -2.0 * is_foreign)
+        solution, misses = self._solve(inputs, np.ones((len(inputs), 1)), self._shares, 1)
+        scores = 1 - misses[:, 0] - [vocabulary.pooled(foreign, rows) for rows in pieces]
+        solution[-1] = -max(np.quantile(scores, UNFAMILIAR_SHARE), LOWEST_BAR)
+        return self._weights(solution[:, 0], -foreign)
 
     def _name(self, label: Any) -> Reading:
         text = _HUMPS.sub(" ", label).lower() if isinstance(label, str) else ""
@@ -109,25 +115,30 @@ class ChoiceFitter:
         inputs = np.zeros((len(readings), count + vectors.shape[1] + 1), np.float32)
         for row, reading in zip(inputs, readings, strict=True):
             held = sorted(self._rows[t] for t in _terms(reading.traits) if t in self._rows)
-            row[held] = np.sqrt(TERMS_SHARE * self._masses[held] / self._masses[held].sum())
-            row[count:-1] = VECTORS_SHARE**0.5 * self._vocabulary.pooled(vectors, reading.all_pieces)
+            row[held] = np.sqrt(self._masses[held] / self._masses[held].sum())
+            row[count:-1] = self._vocabulary.pooled(vectors, reading.all_pieces)
             row[-1] = 1
         return inputs
 
-    def _solve(self, inputs: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    def _solve(
+        self, inputs: Floats, targets: Floats, weights: Floats, terms_share: float
+    ) -> tuple[Floats, Floats]:
         """The ridge solution, and by how much each case is missed when its group is left out."""
-        inverse = np.linalg.inv(inputs @ inputs.T + np.diag(RIDGE / weights))
+        shares = np.ones(inputs.shape[1], np.float32)
+        shares[: len(self.terms)], shares[len(self.terms) : -1] = terms_share, VECTORS_SHARE
+        scaled = inputs * np.sqrt(shares)
+        inverse = np.linalg.inv(scaled @ scaled.T + np.diag(RIDGE / weights))
         duals, groups = inverse @ targets, np.array(self._corpus.groups)
         misses = np.empty((len(groups), targets.shape[1]))
         for group in set(self._corpus.groups):
             rows = np.flatnonzero(groups == group)
             misses[rows] = np.linalg.solve(inverse[np.ix_(rows, rows)], duals[rows])
-        return inputs.T @ duals.astype(np.float32), misses
+        return shares[:, None] * (inputs.T @ duals.astype(np.float32)), misses
 
     def _weights(self, solution: Floats, prior: Floats) -> Weights:
         """A solution with its vectors collapsed into one weight for each piece."""
-        by_term = solution[: len(self.terms)] * np.sqrt(TERMS_SHARE * self._masses)
-        by_piece = self._vocabulary.vectors @ (VECTORS_SHARE**0.5 * solution[len(self.terms) : -1])
+        by_term = solution[: len(self.terms)] * np.sqrt(self._masses)
+        by_piece = self._vocabulary.vectors @ solution[len(self.terms) : -1]
         return weights_of(float(solution[-1]), by_term, by_piece + prior)
 
 

@@ -2,48 +2,50 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import sha256
+from typing import Any
 
 from prompt_better.cases import Case
-from prompt_better.cases.split import facet
+from prompt_better.cases.split import stratum
 from prompt_better.guide import choices, tagging
 from prompt_better.guide.copies import Copies, copies_of
-from prompt_better.guide.corpus import Corpus, Example
+from prompt_better.guide.corpus import FEWEST_GROUPS, Corpus, Example
 from prompt_better.guide.guess import guide_text
-from prompt_better.guide.vocabulary import Vocabulary, vocabulary_of
+from prompt_better.guide.vocabulary import Vocabulary, script_of, vocabulary_of
 from prompt_better.guide.words import LONGEST_TEXT, read
 from prompt_better.spec import PromptFieldSpec, PromptSpec
 from prompt_better.spec.tables import Tables
-from prompt_better.spec.values import to_json
 
 MOST_CASES, MOST_CHARACTERS = 2000, 300_000
-MOST_PIECES, FEWEST_PIECES = 24_000, 3000
-PIECE_BYTES, BYTES_OF_A_KEY = 700_000, 8
+# The bytes that a list of keys and its columns may take, those of one key, and the most keys.
+PIECES, TERMS, FEATURES = (560_000, 11, 24_000), (200_000, 14, 4000), (100_000, 14, 4000)
 
 
 def guided_fields(spec: PromptSpec, cases: Sequence[Case]) -> list[PromptFieldSpec]:
     """The scored outputs that tables fitted to these cases can answer."""
-    examples = _examples(spec, cases, range(len(cases)), vocabulary_of(MOST_PIECES))
+    examples, _ = _read(spec, cases, range(len(cases)))
     return [f for f in spec.scored_outputs if _is_chosen(f, examples) or copies_of(f, examples)]
 
 
 def fit_tables(
     spec: PromptSpec, cases: Sequence[Case], groups: Sequence[int], *, balanced: bool = True
 ) -> Tables:
-    """Tables for the guided fields. They do not depend on the order of the cases.
+    """Tables for the guided fields, from one case or more, in any order.
 
     The cases of one group count once together. With `balanced`, so do those of each label, in a
     field that takes one label.
     """
-    vocabulary = vocabulary_of(_affordable_pieces(spec))
-    examples = _examples(spec, cases, groups, vocabulary)
+    examples, vocabulary = _read(spec, cases, groups)
     chosen = [field for field in spec.scored_outputs if _is_chosen(field, examples)]
-    copied = [(f, copies) for f in spec.scored_outputs if (copies := copies_of(f, examples))]
-    corpus = Corpus(_with_copies(examples, [copies for _, copies in copied]), vocabulary)
-    chooser = choices.ChoiceFitter(corpus, chosen)
-    tagger = tagging.TaggerFitter(corpus) if copied else None
+    copied = [(f, found) for f in spec.scored_outputs if (found := copies_of(f, examples))]
+    copies = [found for _, found in copied]
+    corpus = Corpus(_with_copies(examples, copies), vocabulary)
+    chooser = choices.ChoiceFitter(corpus, chosen, _affordable(spec, *TERMS))
+    most = _affordable(spec, *FEATURES)
+    tagger = tagging.TaggerFitter(corpus, copies, most) if copies else None
     return Tables(
         pieces=vocabulary.pieces,
         piece_mass=vocabulary.mass,
@@ -56,7 +58,7 @@ def fit_tables(
         feature_templates=tagging.TEMPLATES if tagger else [],
         familiar=chooser.familiar(),
         choices={field.name: chooser.choice(field, balanced) for field in chosen},
-        taggers={f.name: tagger.tagger(f, copies) for f, copies in copied} if tagger else {},
+        taggers={f.name: tagger.tagger(f, found) for f, found in copied} if tagger else {},
     )
 
 
@@ -70,33 +72,45 @@ def _is_chosen(field: PromptFieldSpec, examples: Sequence[Example]) -> bool:
     return bool(field.enum) and len(labels) >= (field.min_count or 1)
 
 
-def _affordable_pieces(spec: PromptSpec) -> int:
-    """Each label costs a byte for each piece, so a prompt with many gets fewer pieces."""
-    columns = sum(len(field.enum or ()) or 2 for field in spec.scored_outputs)
-    return max(FEWEST_PIECES, min(MOST_PIECES, PIECE_BYTES // (columns + BYTES_OF_A_KEY)))
+def _affordable(spec: PromptSpec, budget: int, key_bytes: int, most: int) -> int:
+    """Each label costs a byte for each key, so a prompt with many labels gets fewer keys."""
+    columns = sum(len(field.enum or ()) + 2 for field in spec.scored_outputs)
+    return min(most, budget // (columns + key_bytes))
 
 
-def _examples(
-    spec: PromptSpec, cases: Sequence[Case], groups: Sequence[int], vocabulary: Vocabulary
-) -> list[Example]:
-    """As many cases as are quick to fit, taking each kind of answer and each group in turn."""
+def _read(
+    spec: PromptSpec, cases: Sequence[Case], groups: Sequence[int]
+) -> tuple[list[Example], Vocabulary]:
+    rows = _sample(spec, cases, groups)
+    written = {(script_of(char), group) for text, _, group in rows for char in set(text)}
+    counts = Counter(script for script, _ in written)
+    scripts = frozenset(script for script, count in counts.items() if count >= FEWEST_GROUPS)
+    vocabulary = vocabulary_of(_affordable(spec, *PIECES), scripts | {""})
+    examples = [
+        Example(read(text, vocabulary.rows, ""), output, group) for text, output, group in rows
+    ]
+    return examples, vocabulary
+
+
+def _sample(
+    spec: PromptSpec, cases: Sequence[Case], groups: Sequence[int]
+) -> list[tuple[str, dict[str, Any], int]]:
+    """As many cases as are quick to fit, taking each group and each kind of answer in turn."""
     rows = [
-        (guide_text(case.inputs, case.turns), case.reference_output, group)
+        (guide_text(case.inputs, case.turns), case.reference_output, group, stratum(spec, case))
         for case, group in zip(cases, groups, strict=True)
     ]
-    rows.sort(key=lambda row: sha256(to_json(row[:2]).encode(errors="replace")).digest())
-    seen, turns = Counter[object](), []
-    for _, output, group in rows:
-        kind = tuple(facet(field, output.get(field.name)) for field in spec.scored_outputs)
+    rows.sort(key=lambda row: (sha256(json.dumps(row[:2]).encode()).digest(), row[2]))
+    seen, turns = Counter[int | str](), []
+    for _, _, group, kind in rows:
         turns.append((seen[group], seen[kind]))
         seen.update([group, kind])
-    examples, characters = [], 0
+    sample, characters = [], 0
     for at in sorted(range(len(rows)), key=turns.__getitem__)[:MOST_CASES]:
-        text, output, group = rows[at]
         if characters < MOST_CHARACTERS:
-            examples.append(Example(read(text, vocabulary.rows, ""), output, group))
-        characters += min(len(text), LONGEST_TEXT)
-    return examples
+            sample.append(rows[at][:3])
+        characters += min(len(rows[at][0]), LONGEST_TEXT)
+    return sample
 
 
 def _with_copies(examples: Sequence[Example], copies: Sequence[Copies]) -> list[Example]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import product
 from math import ceil, floor, inf
 from pathlib import Path
@@ -12,9 +13,9 @@ from typing import Any
 import numpy as np
 import pycrfsuite
 
-from prompt_better.guide.columns import weights_of
+from prompt_better.guide.columns import Floats, weights_of
 from prompt_better.guide.copies import Copies, Spans
-from prompt_better.guide.corpus import Corpus
+from prompt_better.guide.corpus import Corpus, Example
 from prompt_better.guide.paths import AFTER, BEFORE, BEGIN, INSIDE, STATES
 from prompt_better.guide.words import Traits, keys_by_template
 from prompt_better.spec import PromptFieldSpec
@@ -32,28 +33,38 @@ TEMPLATES: list[Template] = [
     [("again", 0)],
     [("line", 0)],
 ]
-MOST_FEATURES, MOST_WORDS = 6000, 12_000
-DIMENSIONS, VECTOR_SCALE, CASING_SCALE = 64, 2.0, 1.0
-PENALTY, ITERATIONS, RECALL = 0.1, 40, 0.5
+MOST_WORDS = 12_000
+DIMENSIONS, VECTOR_SCALE = 8, 2.0
+RIDGES = 10, 1000
+PENALTY, ITERATIONS = 0.6, 30
+RECALL = 1.0
+"""A bonus for starting a span. With few cases, a tagger misses more than it invents."""
 _TAGS = {BEFORE: "O", BEGIN: "B", INSIDE: "I", AFTER: "O"}
-_PUBLIC: dict[Trait, list[str]] = {"shape": ["", "0", ".", "x", "Xx", "X"], "size": ["1", "2", "3"]}
+_PUBLIC: dict[Trait, list[str]] = {
+    "shape": ["", "0", ".", "x", "Xx", "X"],
+    "size": ["1", "2", "3"],
+    "gap": ["", "0", "1"],
+    "line": ["0", "1"],
+    "again": ["0", "1"],
+}
 
 
 class TaggerFitter:
     """Fits a score for each word, from the words around it and from its own vector."""
 
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, fields: Sequence[Copies], most: int) -> None:
         self._examples, vocabulary = corpus.examples, corpus.vocabulary
-        self.features = sorted({*corpus.shared(_keys, MOST_FEATURES), *_public_keys()})
+        self.features = sorted({*corpus.shared(_keys, most), *_public_keys()})
         self._names = {key: str(row) for row, key in enumerate(self.features)}
+        sample = _even_sample(corpus)
         self._dense = np.hstack(
             [
-                VECTOR_SCALE * vocabulary.vectors[:, :DIMENSIONS],
-                CASING_SCALE * vocabulary.casing * np.sqrt(vocabulary.masses)[:, None],
+                VECTOR_SCALE * vocabulary.vectors @ _telling_axes(corpus, sample, fields),
+                vocabulary.casing * np.sqrt(vocabulary.masses)[:, None],
             ]
         )
         self._dense_names = [f"v{at}" for at in range(self._dense.shape[1])]
-        self._items = {at: self._sequence(corpus, at) for at in _even_sample(corpus)}
+        self._items = {at: self._sequence(corpus, at) for at in sample}
 
     def tagger(self, field: PromptFieldSpec, copies: Copies) -> Tagger:
         trainer = pycrfsuite.Trainer(verbose=False)
@@ -62,7 +73,7 @@ class TaggerFitter:
         trainer.set_params({"feature.possible_transitions": True, "feature.possible_states": True})
         for at, items in self._items.items():
             if (spans := copies.spans[at]) is not None:
-                trainer.append(items, _tags(spans, len(items)))
+                trainer.append(items, _tags(spans, self._examples[at]))
         with TemporaryDirectory() as folder:
             trainer.train(path := str(Path(folder) / "model"))
             with pycrfsuite.Tagger().open(path) as trained:
@@ -139,8 +150,25 @@ def _even_sample(corpus: Corpus) -> list[int]:
     return sample
 
 
-def _tags(spans: Spans, length: int) -> list[str]:
-    tags = ["O"] * length
+def _telling_axes(corpus: Corpus, sample: list[int], fields: Sequence[Copies]) -> Floats:
+    """The few directions of the vectors that best tell the tags apart. All 256 would be slow."""
+    vocabulary = corpus.vocabulary
+    words = [rows for at in sample for rows in corpus.examples[at].reading.pieces]
+    vectors = np.array([vocabulary.pooled(vocabulary.vectors, rows) for rows in words])
+    tags = [
+        [t for at in sample for t in _tags(copies.spans[at] or [], corpus.examples[at])[1:-1]]
+        for copies in fields
+    ]
+    marks = np.vstack([np.array(tags) == tag for tag in "BI"]).T
+    toward, spread = vectors.T @ (marks - marks.mean(axis=0)), vectors.T @ vectors
+    axes = [np.linalg.solve(spread + ridge * np.eye(len(spread)), toward) for ridge in RIDGES]
+    axes.append(np.eye(len(spread))[:, :DIMENSIONS])
+    basis: Floats = np.linalg.qr(np.hstack(axes))[0].astype(np.float32)
+    return basis
+
+
+def _tags(spans: Spans, example: Example) -> list[str]:
+    tags = ["O"] * (len(example.reading.spans) + 2)
     for span in spans:
         tags[span.start + 1 : span.stop + 1] = "B" + "I" * (len(span) - 1)
     return tags
@@ -150,5 +178,7 @@ def _fallback(field: PromptFieldSpec, values: list[Any]) -> Any:
     """The way in which the cases say that there is nothing, or else any valid value."""
     blank: Any = [""] * (field.min_count or 0) if field.is_array else ""
     if field.type == "integer":
-        blank = int(min(max(0, field.minimum or 0), inf if field.maximum is None else field.maximum))
+        blank = int(
+            min(max(0, field.minimum or 0), inf if field.maximum is None else field.maximum)
+        )
     return None if field.optional and values.count(None) >= values.count(blank) else blank

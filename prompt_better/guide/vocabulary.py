@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import unicodedata
 from collections import defaultdict
-from functools import cache, cached_property
+from functools import cache, lru_cache
 from importlib.metadata import distribution
 
 import numpy as np
@@ -14,22 +14,22 @@ from safetensors.numpy import load_file
 
 from prompt_better.cases.identity import fold
 from prompt_better.guide.columns import Floats, column_of, values_of
-from prompt_better.guide.words import LONGEST_PIECE, WORDS, read, rows_of
-from prompt_better.spec.tables import LEVELS, ZERO
+from prompt_better.guide.words import LONGEST_PIECE, WORDS, rows_of
+from prompt_better.spec.tables import LEVELS
 
-SIZE = 24_000
-CLASSES = 64
 # A vector of the usual length has this mass, so that the levels of a column are well used.
 USUAL_MASS = 12
 
 
 class Vocabulary:
-    """The most frequent of WordLlama's tokens, folded. It depends on no case."""
+    """The most frequent of WordLlama's tokens, folded, in some scripts and in Latin."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, scripts: frozenset[str]) -> None:
         spellings, vectors = _tokens()
+        usable = [piece for piece in spellings if script_of(piece) in {"", "LATIN", *scripts}]
         # A single character is what is left of a word that has no longer piece.
-        kept = sorted(sorted(spellings, key=lambda piece: len(piece) > 1)[:size])
+        usable.sort(key=lambda piece: (len(piece) > 1, script_of(piece) not in scripts))
+        kept = sorted(usable[:size])
         self.pieces = "".join(f"{piece}\n" for piece in ["", *kept])
         self.rows = rows_of(self.pieces)
         plain = np.array([0] + [spellings[piece].get(piece, 0) for piece in kept])
@@ -47,7 +47,7 @@ class Vocabulary:
             [self._has_plain, has_capital, plain == first, np.log1p(first / 1000) / 3]
         ).astype(np.float32)
         """How each piece is usually written, and how rare it is."""
-        self.scripts = np.array([_script(piece) for piece in self.rows])
+        self.scripts = np.array(["UNKNOWN", *map(script_of, kept)])
 
     def is_ordinary(self, word: str) -> bool:
         """Whether it is a sign or is listed in lower case, which a name seldom is."""
@@ -59,13 +59,10 @@ class Vocabulary:
         total: Floats = values[rows].sum(axis=0) / max(self.masses[rows].sum(), 1) ** 0.5
         return total
 
-    def pieces_in(self, text: str) -> list[int]:
-        return read(text, self.rows, "").all_pieces
 
-
-@cache
-def vocabulary_of(size: int) -> Vocabulary:
-    return Vocabulary(size)
+@lru_cache(maxsize=2)
+def vocabulary_of(size: int, scripts: frozenset[str]) -> Vocabulary:
+    return Vocabulary(size, scripts)
 
 
 @cache
@@ -85,8 +82,7 @@ def _tokens() -> tuple[dict[str, dict[str, int]], NDArray[np.float16]]:
     return spellings, vectors
 
 
-def _script(piece: str) -> str:
+@cache
+def script_of(piece: str) -> str:
     """The first word of the name of a piece's letters, such as LATIN. Signs have none."""
-    if not piece:
-        return "UNKNOWN"
     return unicodedata.name(piece[-1], "").partition(" ")[0] if piece[-1].isalpha() else ""
