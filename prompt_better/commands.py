@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from prompt_better.cases.dataset import prepare_results, set_aside
 from prompt_better.errors import InputError
+from prompt_better.formats.companions import write_companions
 from prompt_better.models import ModelSession
 from prompt_better.models.session import required
 from prompt_better.progress import SILENT, Progress
@@ -103,6 +104,7 @@ def _save_search(search: Search, found: SearchResult) -> None:
     task, run, log = search.task, found.run, found.run.search
     assert log
     log.winner_file, log.state_file = str(task.optimized_file), str(task.results / DSPY_STATE)
+    write_companions(task.optimized_file, found.winner.companions)
     write_file(task.optimized_file, found.winner.text)
     write_file(task.results / DSPY_STATE, found.dspy_state, backup=False)
     if search.applies:

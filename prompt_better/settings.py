@@ -188,6 +188,8 @@ class SettingsFile(Documented):
     """For `miprov2` with `num_trials` or `num_candidates`."""
     max_demos: int | None = Field(None, ge=0)
     """The most demos in one request."""
+    guide: bool = True
+    """Whether the default search fits a guide, and `evaluate` uses the one that a prompt has."""
     ship_cases: bool | None = None
     """Whether cases with no `ship` mark of their own may ship inside the app, as demos."""
     seed: int = Field(0, ge=0)

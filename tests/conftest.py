@@ -101,6 +101,8 @@ def project(tmp_path, monkeypatch, capsys):
     for name in [name for name in os.environ if name.startswith("PROMPT_BETTER_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("PROMPT_BETTER_CACHE_DIR", str(tmp_path / "cache"))
+    # A guide learns the scripted tasks outright, and would hide what the student is asked.
+    monkeypatch.setenv("PROMPT_BETTER_GUIDE", "false")
     (tmp_path / "project").mkdir()
     monkeypatch.chdir(tmp_path / "project")
     project = Project(tmp_path / "project", capsys)

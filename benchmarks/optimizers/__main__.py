@@ -10,16 +10,14 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.optimizers.contender import Arena
+from benchmarks.optimizers.contender import Arena, Unsuited
 from benchmarks.optimizers.lineup import CONTENDERS
 from benchmarks.optimizers.proxy import metered
 from benchmarks.optimizers.results import RESULTS, STUDENT, Result, append_result, read_results
 from benchmarks.optimizers.server import Server, ServerCommand, Threads
-from benchmarks.optimizers.task import Task, score
+from benchmarks.optimizers.task import Output, Task, score
 from prompt_better.files import cache_dir, digest
 
-# A greater effort repeats much of a lesser one's race, which need not be computed twice.
-_SHARES_TAPE_WITH = {"ours-medium": "ours", "ours-heavy": "ours"}
 Repeatable = Annotated[list[str] | None, typer.Option(help="Repeat it for several. Default: all.")]
 
 
@@ -40,7 +38,10 @@ def main(
     names = task or sorted(path.parent.name for path in tasks.glob("*/train.jsonl"))
     for number, entrant, name in product(seed or [0], contender or CONTENDERS, names):
         if (student, name, entrant, number) not in {result.key for result in read_results(results)}:
-            result = _run(Task(tasks / name), entrant, number, student, teacher, host)
+            try:
+                result = _run(Task(tasks / name), entrant, number, student, teacher, host)
+            except Unsuited:
+                continue
             append_result(results, result)
             mean = sum(result.scores) / len(result.scores)
             print(f"{name}, {entrant}, seed {number}: {mean:.3f}, {result.winner}", flush=True)
@@ -51,7 +52,7 @@ def _run(
 ) -> Result:
     tapes = cache_dir() / "benchmark" / digest([task.name, student, teacher, *astuple(server)])[:12]
     tapes.mkdir(parents=True, exist_ok=True)
-    run = f"{_SHARES_TAPE_WITH.get(contender, contender)}-{seed}"
+    run = f"{contender}-{seed}"
     with (
         TemporaryDirectory() as scratch,
         server.serving(student) as student_server,
@@ -63,7 +64,7 @@ def _run(
         winner = CONTENDERS[contender](arena)
         search = student_meter.take()
         student_meter.load(tapes / "scoring.jsonl")  # Runs often end with the same winner.
-        answers = zip(task.rows("test"), winner.answer_test_cases(), strict=True)
+        answers, guesses = winner.answer_test_cases(), (winner.guide_alone or list)()
         return Result(
             student=student,
             server=server.name,
@@ -74,8 +75,14 @@ def _run(
             search=search,
             teacher=teacher_meter.take(),
             test=student_meter.take(),
-            scores=[round(score(row["reference_output"], output), 3) for row, output in answers],
+            scores=_scores(task, answers),
+            guide_scores=_scores(task, guesses) if any(guesses) else None,
         )
+
+
+def _scores(task: Task, outputs: list[Output]) -> list[float]:
+    pairs = zip(task.rows("test"), outputs, strict=True)
+    return [round(score(row["reference_output"], output), 3) for row, output in pairs]
 
 
 if __name__ == "__main__":

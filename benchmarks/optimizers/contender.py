@@ -24,6 +24,11 @@ class Arena:
 class Winner:
     description: str
     answer_test_cases: Callable[[], list[Output]]
+    guide_alone: Callable[[], list[Output]] | None = None
 
 
 Contender = Callable[[Arena], Winner]
+
+
+class Unsuited(Exception):
+    """The contender cannot do this kind of task."""

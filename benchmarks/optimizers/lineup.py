@@ -2,17 +2,18 @@
 
 from functools import partial
 
-from benchmarks.optimizers import baseline, ours, peers
+from benchmarks.optimizers import baseline, classic, ours, peers
 from benchmarks.optimizers.contender import Contender
 
 CONTENDERS: dict[str, Contender] = {
     "copy": baseline.copy_nearest,
+    "minilm": classic.minilm_with_logistic_regression,
+    "crf": classic.crf,
     "draft": ours.first_draft,
     "ours": ours.optimized,
-    "ours-20-calls": partial(ours.optimized, flags=("--max-calls", "20")),
+    "ours-no-consent": partial(ours.optimized, flags=("--no-ship-cases",)),
     "ours-30-cases": partial(ours.optimized, cases=30),
-    "ours-medium": partial(ours.optimized, flags=("--auto", "medium")),
-    "ours-heavy": partial(ours.optimized, flags=("--auto", "heavy")),
+    "ours-no-guide": partial(ours.optimized, flags=("--no-guide",)),
     "labeled": peers.labeled_few_shot,
     "knn": peers.knn_few_shot,
     "miprov2": peers.miprov2,

@@ -1,6 +1,7 @@
 """prompt-better as a contender, through its command line."""
 
 from __future__ import annotations
+from functools import cache
 
 import json
 import os
@@ -18,7 +19,7 @@ TEST = "test.jsonl"
 
 def first_draft(arena: Arena) -> Winner:
     prompt = _project(arena)
-    return Winner("the first draft", lambda: answers(arena, prompt, arena.task.file(TEST)))
+    return Winner("the first draft", lambda: [r["candidate_output"] for r in _results(arena, prompt)])
 
 
 def optimized(arena: Arena, *, flags: tuple[str, ...] = (), cases: int | None = None) -> Winner:
@@ -32,8 +33,11 @@ def optimized(arena: Arena, *, flags: tuple[str, ...] = (), cases: int | None = 
     )
     name = next((row["name"] for row in report["race"] if row["state"] == "winner"), "original")
     winner = Path(report["optimized_prompt_file"])
+    results = cache(lambda: _results(arena, winner))
     return Winner(
-        f"{name} ({report['verdict']})", lambda: answers(arena, winner, arena.task.file(TEST))
+        f"{name} ({report['verdict']})",
+        lambda: [result["candidate_output"] for result in results()],
+        lambda: [result["guide_output"] for result in results()],
     )
 
 
@@ -41,9 +45,8 @@ def _project(arena: Arena) -> Path:
     return Path(shutil.copyfile(arena.task.file("prompt.json"), arena.scratch / "prompt.json"))
 
 
-def answers(arena: Arena, prompt: Path, dataset: Path, *flags: str) -> list[Output]:
-    report = _run(arena, "evaluate", prompt, "--dataset", dataset, *flags)
-    return [result["candidate_output"] for result in report["evaluations"]]
+def _results(arena: Arena, prompt: Path) -> list[dict[str, Any]]:
+    return list(_run(arena, "evaluate", prompt, "--dataset", arena.task.file(TEST))["evaluations"])
 
 
 def _run(arena: Arena, *arguments: object) -> dict[str, Any]:

@@ -25,6 +25,7 @@ class Result(BaseModel):
     teacher: Cost
     test: Cost
     scores: list[float]
+    guide_scores: list[float] | None = None
 
     @property
     def key(self) -> tuple[str, str, str, int]:

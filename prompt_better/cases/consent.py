@@ -84,7 +84,7 @@ class Consent:
     """The marks on a prompt's cases, together with the setting `ship_cases`."""
 
     def __init__(self, spec: PromptSpec, cases: Sequence[Case], config: Settings) -> None:
-        self.cases, self._spec, self._config = cases, spec, config
+        self.cases, self._spec, self.config = cases, spec, config
         self._masked: dict[str, tuple[Case | None, Counter[str]]] = {}
 
     @classmethod
@@ -114,13 +114,13 @@ class Consent:
             return None
         if case.ship:
             return "case"
-        if self._config.ship_cases and not case.from_production:
-            return "settings" if self._config.is_consent_stored else "run"
+        if self.config.ship_cases and not case.from_production:
+            return "settings" if self.config.is_consent_stored else "run"
         return None
 
     def undecided(self, cases: Iterable[Case]) -> list[Case]:
         """The cases that `ship_cases` would allow, if it has not been set."""
-        if self._config.ship_cases is not None:
+        if self.config.ship_cases is not None:
             return []
         unmarked = (case for case in cases if case.ship is None and not case.from_production)
         return [case for case in unmarked if not self.is_barred(case.key)]
@@ -163,7 +163,7 @@ class Consent:
 
     def with_source(self, spec: PromptSpec) -> PromptSpec:
         """The prompt with a note of where its cases are, for `generate` to find them again."""
-        dataset, columns = self._config.dataset_file, self._config.columns
+        dataset, columns = self.config.dataset_file, self.config.columns
         if not (dataset or columns) or not any(demo.consent for demo in spec.demos.all):
             return spec
         if dataset and not dataset.as_posix().startswith(HUB):
@@ -224,7 +224,7 @@ class Consent:
     def _reviewed(self, spec: PromptSpec, demo: Demo, case: Case | None) -> ReviewedDemo:
         if case is None:
             return ReviewedDemo(
-                demo, True, None, None if self._config.is_dataset_absent else "deleted"
+                demo, True, None, None if self.config.is_dataset_absent else "deleted"
             )
         masked, fault = self.masked(case), None
         # A flag or a variable is gone by now, so its consent holds until it is withdrawn.

@@ -30,6 +30,8 @@ class SplitRecord(BaseModel):
     sealed: list[str] = []
     tested: list[str] = []
     """The sealed cases that the last test asked."""
+    guides: dict[str, list[str]] = {}
+    """For a guide's file, the cases that it has learned from."""
     tests: dict[str, int] = {}
     """A hash of each sealed test since the last proven gain, with the sealed groups it had."""
 

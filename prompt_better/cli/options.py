@@ -107,6 +107,7 @@ SCORING = panel(
         "A column that splits the report and its gates. May be repeated.",
         "--slice",
     ),
+    guide=(bool, "With --no-guide, the student answers alone.", "--guide/--no-guide"),
     judge=(Literal["auto", "always", "never"], "When the teacher grades. Default: auto."),
     teacher_eval_temperature=(float, "The teacher's temperature when it grades. Default: 0."),
     evaluator=(str, "A plug-in that scores, such as scoring.py:MyEvaluator."),

@@ -103,9 +103,15 @@ _PROMPT_CACHE_MIB = 1024
 _NO_TIMEOUT = 86_400
 
 
+def _llama() -> Any:
+    # Threads that spin while they wait are slower than one alone when a core is busy.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    return import_extra("xllamacpp", "local")
+
+
 def start_server(gguf: Path, context_size: int, threads: int | None, key: str) -> Any:
     """llama.cpp's server on a free loopback port. It stops when the result is dropped."""
-    llama = import_extra("xllamacpp", "local")
+    llama = _llama()
     params = llama.CommonParams()
     params.model.path = str(gguf)
     params.n_ctx = context_size
@@ -146,7 +152,7 @@ class EmbeddedBackend(Backend):
 
     @cached_property
     def weights(self) -> str:
-        build = import_extra("xllamacpp", "local").__version__
+        build = _llama().__version__
         return f"{file_hash(self._gguf)} llama.cpp {build} window {self._endpoint.context_size}"
 
     def check(self) -> None:

@@ -96,7 +96,7 @@ class NearestIndex:
         columns = np.cumsum(is_common)[held] - 1
         vectors = np.zeros((len(neighbours), np.count_nonzero(is_common)))
         vectors[rows, columns] = np.sqrt(self._idf[held]) / self._norms[neighbours][rows]
-        gram = vectors @ vectors.T
+        gram = np.einsum("ik,jk->ij", vectors, vectors)  # BLAS would wait for its threads.
         np.fill_diagonal(gram, 1 + RIDGE)
         weights: Floats = np.linalg.solve(gram, shared / (self._norms[neighbours] * mass**0.5))
         return weights

@@ -188,6 +188,22 @@ def label_tables(run: Run) -> Iterator[list[list[str]]]:
         yield rows
 
 
+def guide_lines(run: Run) -> Iterator[str]:
+    """For each side with a guide, what the guide does alone and what it leaves to the model."""
+    first = run.sides[0]
+    for side in (side for side in run.sides if side.guide_bytes and side.is_scored):
+        scores = [f"Guide and student together score {share(side.score.score)}"]
+        if alone := side.guide_score:
+            scores.append(f"the guide alone {share(alone.score)}")
+        if run.search and not first.guide_bytes:
+            scores.append(f"and the student alone, with your prompt, {share(first.score.score)}")
+        yield (
+            f"{f'{side.label}: ' * (not run.search and len(run.sides) > 1)}{', '.join(scores)}. "
+            f"{share(side.model_share)} of inputs reach the model. The guide takes "
+            f"{side.guide_bytes / 1000:,.0f} kB."
+        )
+
+
 def slice_table(run: Run) -> list[list[str]]:
     """A header and a row for each slice, or nothing if there are none."""
     is_paired = len(run.sides) > 1

@@ -50,6 +50,8 @@ class EvaluationResult(BaseModel):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     seconds: Rounded = 0.0
+    answered_by: str = "student"
+    guide_output: dict[str, Any] | None = None
 
     @classmethod
     def of(cls, result: CaseResult, prompt_name: str, mode: Mode) -> EvaluationResult:
@@ -74,6 +76,8 @@ class EvaluationResult(BaseModel):
             prompt_tokens=result.prompt_tokens,
             completion_tokens=result.completion_tokens,
             seconds=result.seconds,
+            answered_by=result.answered_by,
+            guide_output=result.guide_output,
         )
 
 
@@ -135,6 +139,9 @@ class Evaluation(BaseModel):
     labels: dict[str, dict[str, LabelReport]] = {}
     slices: dict[str, SliceReport] = {}
     constant_score: Rounded | None = None
+    guide_score: Share | None = None
+    guide_bytes: int = 0
+    model_share: Rounded = 1.0
     model_labelled: int
     notes: list[str] = []
     usage: dict[str, Usage] = {}
@@ -164,6 +171,9 @@ class Evaluation(BaseModel):
             labels=_labels(side),
             slices=_slices(run, number),
             constant_score=run.constant_score,
+            guide_score=side.guide_score,
+            guide_bytes=side.guide_bytes,
+            model_share=side.model_share,
             model_labelled=run.model_labelled,
             notes=run.notes + run.duplicates if is_alone else [],
             usage=side.usage if is_alone else {},

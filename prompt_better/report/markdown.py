@@ -8,7 +8,7 @@ from itertools import islice
 
 from prompt_better.cases.stand_ins import replace_identifiers
 from prompt_better.figures import counted, escape_controls, share, span
-from prompt_better.report.charts import label_tables, summary_table, worst_field
+from prompt_better.report.charts import guide_lines, label_tables, summary_table, worst_field
 from prompt_better.runs.comparison import notes_of
 from prompt_better.runs.record import LOSSES, Row, Run
 from prompt_better.scoring.result import CaseResult
@@ -29,6 +29,7 @@ def markdown_of(run: Run) -> str:
         _text(summary.headline),
         _table(header, ([_code(label), *figures] for label, *figures in rows)),
         _basis(run),
+        *map(_text, guide_lines(run)),
         "\n".join(f"- {_code(change)}" for change in run.changes[:LINES_SHOWN]),
         _text(shipment.describe()) if (shipment := run.sides[-1].shipment) else "",
         "\n".join(f"> - {_text(note[:500])}" for note in notes_of(run)[:LINES_SHOWN]),

@@ -51,6 +51,7 @@ def page_of(run: Run, packed: bytes | None = None, history: str = "") -> str:
         notes=notes_of(run) + run.duplicates,
         matrices=charts.matrices(run.sides),
         grids=[*filter(None, [*charts.label_tables(run), charts.slice_table(run)])],
+        guides=list(charts.guide_lines(run)),
         prompts=charts.prompts(run),
     )
 

@@ -10,6 +10,7 @@ from rich.table import Table
 
 from prompt_better.figures import counted, points, points_span, share, span, tone_of
 from prompt_better.report.charts import (
+    guide_lines,
     label_tables,
     matrices,
     slice_table,
@@ -143,6 +144,7 @@ def _comparison(run: Run) -> Iterator[RenderableType]:
 def _breakdown(run: Run) -> Iterator[RenderableType]:
     for header, *rows in filter(None, [*label_tables(run), slice_table(run)]):
         yield from (table(header, rows), "")
+    yield from map(line, guide_lines(run))
     if run.constant_score is not None:
         yield line(f"The best constant answer scores {share(run.constant_score)}.", "dim")
 
@@ -165,8 +167,8 @@ def _before_and_after(*sides: Side) -> Table:
     rows += [("95% interval", *(span(side.score.interval) for side in sides))]
     rows += [(f"  {n} right", *(share(s.fields[n].score) for s in sides)) for n in sides[0].fields]
     rows += [
-        ("Prompt tokens", *(f"{side.prompt_tokens:.0f}" for side in sides)),
-        ("Seconds a call", *(f"{side.seconds:.2f}" for side in sides)),
+        ("Prompt tokens an input", *(f"{side.prompt_tokens:.0f}" for side in sides)),
+        ("Seconds an input", *(f"{side.seconds:.2f}" for side in sides)),
     ]
     return table((counted(len(sides[0].results), "sealed case"), "Before", "After"), rows)
 

@@ -19,7 +19,7 @@ from prompt_better.scoring.result import ACCURACY, FIELD, CaseResult
 from prompt_better.spec import Demos, PromptFieldSpec, PromptSpec
 from prompt_better.spec.values import to_json, to_text
 
-MAX_POOL = 1000
+MAX_POOL, _USUAL_LENGTH = 1000, 400
 # A vote this strong decides the demos' kind of answer, and nearness only their order.
 DECISIVE_VOTE = 100
 
@@ -62,6 +62,12 @@ def fair_sample(cases: Sequence[Case], most: int) -> Sequence[Case]:
     return cases if len(cases) <= most else random.Random(0).sample(cases, most)
 
 
+def brief_sample(cases: Sequence[Case], most: int) -> Sequence[Case]:
+    """The same, but smaller where inputs are long, since comparing them takes time."""
+    length = fmean(len(case.key) for case in fair_sample(cases, most))
+    return fair_sample(cases, max(most // 20, min(most, int(most * _USUAL_LENGTH / (length or 1)))))
+
+
 NEIGHBOURS = 3
 MAX_SUSPECTS = 300
 # How right the model has to be about both values, elsewhere, before its dissent counts.
@@ -98,7 +104,7 @@ def _outvoted(
         return
     from prompt_better.render.nearest import NearestIndex
 
-    pool = fair_sample(known, MAX_POOL)
+    pool = brief_sample(known, MAX_POOL)
     nearness = NearestIndex([case.key for case in pool], [])
     for index, name, given in suspects:
         near = [pool[at] for at in nearness.nearest(cases[index].key, NEIGHBOURS, 0)]

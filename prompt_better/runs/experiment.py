@@ -15,9 +15,9 @@ from prompt_better.models.concurrency import map_groups
 from prompt_better.runs.record import NO_VALUE, Row, Run, RunKind, RunSummary, Side
 from prompt_better.runtime import Answer, Program, Trace, ask
 from prompt_better.scoring.evaluator import EvaluatorScorer
-from prompt_better.scoring.fields import field_scorer
+from prompt_better.scoring.fields import field_accuracy, field_scorer
 from prompt_better.scoring.objective import Objective
-from prompt_better.scoring.result import CaseResult, Scorer, SentMessage
+from prompt_better.scoring.result import GUIDE, CaseResult, Scorer, SentMessage
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.values import to_text
 
@@ -74,6 +74,7 @@ class Scoring:
             prompt_tokens=reply.prompt_tokens,
             completion_tokens=reply.completion_tokens,
             seconds=round(reply.seconds, 4),
+            answered_by=answer.answered_by,
         )
         if answer.outcome not in ("overflow", "error"):
             with self.models.serving_plug_ins():
@@ -95,6 +96,8 @@ def run_experiment(
     def answer(pair: tuple[Variant, Case]) -> CaseResult:
         trace = _trace(*pair)
         result = scoring.result(pair[1], trace)
+        if pair[0].program.spec.guide and not isinstance(pair[1], Test):
+            _add_guess(result, *pair, scoring.task)
         sent = [(message["role"], message["content"]) for message in trace.messages]
         result.sent = tuple(map(shared.setdefault, sent, sent))
         on_case()
@@ -112,6 +115,13 @@ def run_experiment(
     summary = RunSummary(kind=kind, prompt_name=scoring.task.name, models=models)
     rows = [_row(case, scoring.models.config.slices) for case in cases]
     return Run(summary=summary, sides=sides, rows=rows, notes=list(scoring.notes))
+
+
+def _add_guess(result: CaseResult, variant: Variant, case: Case, task: PromptSpec) -> None:
+    if (alone := variant.program.guess(case.inputs, case.turns)) and alone.output:
+        matches = field_accuracy(task.scored_outputs, case.reference_output, alone.output, case.key)
+        result.guide_output = alone.output
+        result.scores |= {GUIDE + name: match for name, match in matches.items()}
 
 
 def _row(case: Case, columns: Sequence[str]) -> Row:

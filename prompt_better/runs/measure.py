@@ -27,12 +27,13 @@ _BEFORE_URL = re.compile(r"@(?=https?://)")
 def evaluate_task(task: Task, models: ModelSession, progress: Progress, *, grades_all: bool) -> Run:
     """The task's own prompt on the student."""
     evaluator = EvaluatorScorer(task.spec, task.specs, models.config, grades_all=grades_all)
-    variant = Variant("Given", task.program(task.spec), models.student)
+    spec = _as_asked(task.spec, models.config)
+    variant = Variant("Given", task.program(spec), models.student)
     scoring = Scoring.by_labels(task.spec, task.cases, evaluator, models)
     on_case = progress.counter(f"Evaluating {task.spec.name}", len(task.cases))
     run = run_experiment([variant], task.cases, scoring, on_case)
     run.sides[0].usage = models.usage()
-    return task.describe(run, task.cases, [task.spec])
+    return task.describe(run, task.cases, [spec])
 
 
 def compare_variants(
@@ -54,7 +55,9 @@ def compare_variants(
     students = [_student(config.student, name) for name in names] or [config.student]
     variants = [
         Variant(
-            " on ".join(filter(None, (prompt, model))), task.program(spec), models.client(student)
+            " on ".join(filter(None, (prompt, model))),
+            task.program(_as_asked(spec, config)),
+            models.client(student),
         )
         for prompt, spec in zip(_labels(prompts), specs, strict=True)
         for model, student in zip(_labels(names), students, strict=True)
@@ -73,6 +76,10 @@ def compare_variants(
     task.describe(run, task.cases, [variant.program.spec for variant in variants])
     run.notes += () if task.other_cases else _leakage_notes(run.sides)
     return run
+
+
+def _as_asked(spec: PromptSpec, config: Settings) -> PromptSpec:
+    return spec.replace(guide=None) if spec.guide and not config.guide else spec
 
 
 def _leakage_notes(sides: Sequence[Side]) -> Iterator[str]:

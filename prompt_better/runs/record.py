@@ -18,7 +18,7 @@ from prompt_better.figures import share
 from prompt_better.models import Usage
 from prompt_better.progress import RaceRow
 from prompt_better.scoring.objective import Objective, Tally, tallies
-from prompt_better.scoring.result import FIELD, CaseResult, SentMessage
+from prompt_better.scoring.result import ACCURACY, FIELD, GUIDE, CaseResult, SentMessage
 from prompt_better.scoring.stats import ALPHA, share_interval
 from prompt_better.spec import Demos
 from prompt_better.spec.values import to_text
@@ -99,6 +99,7 @@ class Side(BaseModel):
     """All that shapes the request but the demos, as lines for a diff."""
     demos: Demos = Demos()
     shipment: Shipment | None = None
+    guide_bytes: int = 0
     request: str = ""
     """The request's body as JSON, with no messages."""
     change: Comparison | None = None
@@ -136,6 +137,26 @@ class Side(BaseModel):
             if name in (*self.objective.label_fields, *self.choice_names)
         )
         return {name: tallies(name, counted) for name in names}
+
+    @cached_property
+    def guide_score(self) -> Share | None:
+        """The score of the guide alone, by its fields' matches."""
+        if not any(result.guide_output for result in self.results):
+            return None
+        alone = []
+        for result in self.results:
+            matches = {FIELD + n: result.scores.get(GUIDE + n) or 0.0 for n in self.field_names}
+            scores: dict[str, Any] = matches | {ACCURACY: fmean(matches.values())}
+            alone.append(
+                CaseResult("", "answered", result.expected, result.guide_output, scores=scores)
+            )
+        objective = self.objective.model_copy(update={"plug_in": None, "judge": None})
+        return self.with_results(alone, objective=objective).score
+
+    @property
+    def model_share(self) -> float:
+        """The share of inputs for which a request was sent."""
+        return average(result.answered_by != "guide" for result in self.results)
 
     @property
     def shortfalls(self) -> dict[str, str]:
@@ -196,7 +217,8 @@ class Side(BaseModel):
 
     @property
     def prompt_tokens(self) -> float:
-        return average(result.prompt_tokens or None for result in self.results)
+        """For the average input, with none for those that the guide answers."""
+        return self.model_share * average(r.prompt_tokens or None for r in self.results)
 
     @property
     def seconds(self) -> float:

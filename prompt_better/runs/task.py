@@ -1,12 +1,14 @@
 """A prompt with its cases: all that a command reads before it asks a model."""
 
 from __future__ import annotations
+from prompt_better.spec import Guide
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 from prompt_better.cases import Case, Split, load_cases, results_folder, split_cases
 from prompt_better.cases.consent import Consent
@@ -17,7 +19,7 @@ from prompt_better.cases.identity import fold
 from prompt_better.cases.split import SplitRecord
 from prompt_better.errors import InputError
 from prompt_better.files import first_repeat, json_document
-from prompt_better.formats import select_prompts
+from prompt_better.formats import companion_files, select_prompts
 from prompt_better.formats.paths import PROMPT_JSON, optimized_file
 from prompt_better.progress import Progress
 from prompt_better.render import Request, with_sampling
@@ -25,17 +27,22 @@ from prompt_better.review.diff import outline
 from prompt_better.runs.baseline import (
     MAX_POOL,
     baseline_scores,
+    brief_sample,
     constant_score,
     fair_sample,
     suspect_labels,
 )
 from prompt_better.runs.comparison import conclude
 from prompt_better.runs.record import Baseline, Run
-from prompt_better.runtime import Program, PromptProgram
+from prompt_better.runtime import PromptProgram
+from prompt_better.runtime.program import program_of
 from prompt_better.scoring.objective import labels_named
 from prompt_better.settings import Settings
 from prompt_better.spec import PromptSpec
 from prompt_better.spec.values import to_text
+
+if TYPE_CHECKING:
+    from prompt_better.runs.folds import Folds
 
 OPTIMIZE_REPORT, SPLIT = "optimize-report.json", "split.json"
 MAX_BASELINE_CASES, MAX_CONSTANT_CASES, MAX_SLICES = 200, 1200, 100
@@ -52,6 +59,7 @@ class Task:
     other_cases: Sequence[Case] = ()
     """Those of the dataset that are not asked."""
     written_temperature: float | None = None
+    _folds: dict[str, Folds] = field(default_factory=dict)
 
     @cached_property
     def duplicates(self) -> list[str]:
@@ -74,14 +82,15 @@ class Task:
                 outline(spec, with_demos=False),
                 json_document(body).rstrip(),
             )
+            side.guide_bytes = sum(len(text.encode()) for text in companion_files(spec).values())
             side.demos, side.shipment = spec.demos, self.consent.shipment(spec)
         known, best = self.other_cases or self.cases, max(run.sides, key=lambda s: s.score.score)
         doubts = suspect_labels(cases, known, best)
         for index, (row, case) in enumerate(zip(run.rows, cases, strict=True)):
             row.doubt, row.has_consent = doubts.get(index), bool(self.consent.source(case))
-        if len(known) > 1 and cases:
-            sample = fair_sample(cases, MAX_BASELINE_CASES)
-            scores = baseline_scores(self.spec, fair_sample(known, MAX_POOL), sample)
+        if len(known) > 1 and cases and not any(spec.guide for spec in specs):
+            sample = brief_sample(cases, MAX_BASELINE_CASES)
+            scores = baseline_scores(self.spec, brief_sample(known, MAX_POOL), sample)
             run.baseline = Baseline(score=fmean(scores), count=len(sample))
         if cases and not (objective := run.objective).plug_in:
             sample = fair_sample(cases, MAX_CONSTANT_CASES)
@@ -103,11 +112,37 @@ class Task:
                 self.groups.add_copy(key, case.key)
         return list(reviewed)
 
-    def program(self, spec: PromptSpec) -> Program:
-        """A prompt as it is measured: no case is shown what was learned from its own group."""
-        return PromptProgram(
-            spec, self.groups.twins(self.demo_keys(spec)) if spec.demos.all else None
-        )
+    def folds(self, learned: Iterable[Case]) -> Folds:
+        """The cross-fitted tables of a guide that learns from these cases."""
+        from prompt_better.runs.folds import Folds  # NumPy is slow to import.
+
+        cases = list(learned)
+        if (name := digest([case.example_id for case in cases])) not in self._folds:
+            self._folds[name] = Folds(self.spec, cases, self.groups, self.consent.config)
+        return self._folds[name]
+
+    def program(self, spec: PromptSpec) -> PromptProgram:
+        """A prompt as it is measured: no case is helped by what was learned from its own group."""
+        twins = self.groups.twins(self.demo_keys(spec)) if spec.demos.all else None
+        if spec.guide is None:
+            return program_of(spec, twins)
+        return program_of(spec, twins, self.folds(self._learned_by(spec.guide)).guessing(spec.guide))
+
+    def _learned_by(self, guide: Guide) -> Iterable[Case]:
+        """With no record of its cases, a guide is taken to know all of the prompt's own."""
+        record, cases = SplitRecord.read(self.results / SPLIT), self.consent.cases
+        if guide.file not in record.guides and not self.consent.config.dataset_file:
+            return cases
+        known = set(record.guides.get(guide.file) or [*record.train, *record.sealed])
+        return (case for case in cases if short_hash(case.key) in known)
+
+    def remember_guide(self, guide: Guide) -> None:
+        """Store that a new guide has learned from every case. The prompt's own is kept too."""
+        with write_lock():
+            record, own = SplitRecord.read(path := self.results / SPLIT), self.spec.guide
+            record.guides = {f: known for f, known in record.guides.items() if own and f == own.file}
+            record.guides[guide.file] = sorted({short_hash(case.key) for case in self.cases})
+            record.save(path)
 
     def split(self, train_ratio: float | None) -> Split:
         return split_cases(self.spec, self.cases, train_ratio, self.results / SPLIT, self.groups)

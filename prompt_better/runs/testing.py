@@ -22,7 +22,7 @@ from prompt_better.render import with_sampling
 from prompt_better.render.request import turn
 from prompt_better.runs.experiment import Scoring, Variant, run_experiment
 from prompt_better.runs.record import Run
-from prompt_better.runtime import PromptProgram
+from prompt_better.runtime import program_of
 from prompt_better.runtime.executors import Executor, ExecutorModel
 from prompt_better.runtime.judge import Judge, Probe, probes_without_label
 from prompt_better.runtime.providers import judge_of, with_own_model
@@ -64,7 +64,7 @@ class Tester:
         """A run with a row for each repetition of each test that is not skipped."""
         config = with_own_model(config or self.models.config, [written])
         spec, notes = with_sampling(written, config)
-        cases, program = [Test.of(test) for test in tests if not test.skip], PromptProgram(spec)
+        cases, program = [Test.of(test) for test in tests if not test.skip], program_of(spec)
         # A recording that names no sampling stands only for the defaults.
         any_sampling = written.config == PromptConfig() and config.student_temp_override is None
         with self._open_cassette(written) as cassette:

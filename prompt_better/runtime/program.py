@@ -98,6 +98,9 @@ class Program(Protocol):
     def start(self, inputs: Mapping[str, Any], history: Sequence[Message] = ()) -> Step | Answer:
         """The request to make, or the answer if it takes none."""
 
+    def guess(self, inputs: Mapping[str, Any], history: Sequence[Message] = ()) -> Answer | None:
+        """The answer on a device with no model, if there is one."""
+
 
 class PromptProgram:
     """The plain program: one request, made from the prompt."""

@@ -11,13 +11,14 @@ from pydantic import Field
 from prompt_better.cases import Case
 from prompt_better.runtime import Outcome, Trace
 from prompt_better.runtime.judge import Score
+from prompt_better.runtime.program import AnsweredBy
 
 Scorer = Callable[[Case, Trace], Mapping[str, Score]]
 """Gives named scores for one answer: a field's match, a check, the judge or a plug-in."""
 SentMessage = tuple[str, str]
 """A role and its content."""
 
-FIELD, ACCURACY, EVALUATOR = "field:", "accuracy", "evaluator"
+FIELD, GUIDE, ACCURACY, EVALUATOR = "field:", "guide:", "accuracy", "evaluator"
 GRADE, ADVISORY_GRADE = "grade", "advisory grade"
 
 
@@ -38,6 +39,9 @@ class CaseResult:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     seconds: float = 0.0
+    answered_by: AnsweredBy = "student"
+    guide_output: dict[str, Any] | None = None
+    """What the guide would have answered alone."""
     sent: Annotated[tuple[SentMessage, ...], Field(exclude=True)] = ()
 
     def add(self, scores: Mapping[str, Score]) -> None:

@@ -22,51 +22,37 @@ _SET_SIZE = 20
 
 @dataclass(frozen=True)
 class DemoStrategy:
-    """A way of showing demos. `prior` is the gain that is expected of it."""
+    """A way of showing demos."""
 
-    prior: float
     fixed: int = 0
     nearest: int = 0
     vote: float = 0
-    variant: int = 0
-    """Which of the balanced sets is used."""
     layout: Layout | None = None
 
 
 _IN_USER = Layout(instructions="user")
 _BARE = Layout(instructions="user", describe_fields=False)
+# Demos nearly always help a small model, so they start the race this far ahead.
+DEMO_PRIOR = 0.2
 
-# The priors are rough gains over the first draft, seen on the benchmark's training cases.
 # The most promising come first, since a small budget takes only the first few.
 _FOR_LABELS = (
-    DemoStrategy(0.25, nearest=4, vote=DECISIVE_VOTE),
-    DemoStrategy(0.20, nearest=4),
-    DemoStrategy(0.10, fixed=_SET_SIZE),
-    DemoStrategy(0.22, nearest=3, vote=1),
-    DemoStrategy(0.25, nearest=6, vote=DECISIVE_VOTE),
-    DemoStrategy(0.18, nearest=8),
-    DemoStrategy(0.10, fixed=_SET_SIZE, variant=1),
-    DemoStrategy(0.18, nearest=4, vote=1, layout=_IN_USER),
-    DemoStrategy(0.15, fixed=_SET_SIZE, nearest=4, vote=DECISIVE_VOTE),
-    DemoStrategy(0.10, fixed=2 * _SET_SIZE),
+    DemoStrategy(nearest=4, vote=DECISIVE_VOTE),
+    DemoStrategy(nearest=4),
+    DemoStrategy(fixed=_SET_SIZE),
+    DemoStrategy(nearest=8),
+    DemoStrategy(fixed=_SET_SIZE, nearest=4, vote=DECISIVE_VOTE),
 )
 _FOR_TEXT = (
-    DemoStrategy(0.25, fixed=_SET_SIZE, nearest=2, vote=3),
-    DemoStrategy(0.22, nearest=4, vote=3),
-    DemoStrategy(0.20, fixed=_SET_SIZE),
-    DemoStrategy(0.20, fixed=_SET_SIZE, variant=1),
-    DemoStrategy(0.24, fixed=_SET_SIZE, nearest=4, vote=3, variant=1),
-    DemoStrategy(0.22, nearest=8, vote=3),
-    DemoStrategy(0.20, fixed=2 * _SET_SIZE),
-    DemoStrategy(0.20, fixed=_SET_SIZE, layout=_IN_USER),
-    DemoStrategy(0.20, nearest=4),
-    DemoStrategy(0.15, fixed=_SET_SIZE // 3),
+    DemoStrategy(fixed=_SET_SIZE, nearest=2, vote=3),
+    DemoStrategy(nearest=4, vote=3),
+    DemoStrategy(fixed=_SET_SIZE),
+    DemoStrategy(nearest=8, vote=3),
+    DemoStrategy(fixed=_SET_SIZE, layout=_IN_USER),
 )
-_WITHOUT_DEMOS = (
-    DemoStrategy(0.02),
-    DemoStrategy(0, layout=_BARE),
-    DemoStrategy(0, layout=_IN_USER),
-)
+# A vote would only repeat the guide, and fixed demos stay in the prefix cache.
+_BESIDE_A_GUIDE = (DemoStrategy(fixed=_SET_SIZE), DemoStrategy(nearest=4), DemoStrategy(nearest=8))
+_WITHOUT_DEMOS = (DemoStrategy(), DemoStrategy(layout=_BARE), DemoStrategy(layout=_IN_USER))
 
 
 def race_order(problem: Problem) -> list[Case]:
@@ -110,21 +96,25 @@ def usable_demos(spec: PromptSpec, demos: Sequence[Demo]) -> list[Demo]:
 
 
 def demo_candidates(
-    problem: Problem, base: PromptSpec, demos: Sequence[Demo], count: int
+    problem: Problem,
+    base: PromptSpec,
+    demos: Sequence[Demo],
+    count: int,
+    *,
+    has_guide: bool = False,
 ) -> list[Candidate]:
     """Up to `count` different candidates, none of them the original."""
     has_only_labels = all(f.is_choice and not f.is_array for f in base.scored_outputs)
     candidates: list[Candidate] = []
     seen = {problem.spec.fingerprint}
-    for strategy in (*(_FOR_LABELS if has_only_labels else _FOR_TEXT), *_WITHOUT_DEMOS):
+    strategies = _BESIDE_A_GUIDE if has_guide else _FOR_LABELS if has_only_labels else _FOR_TEXT
+    for strategy in (*strategies, *_WITHOUT_DEMOS):
         if len(candidates) == count:
             break
         spec = fitted(_with_demos(strategy, problem, base, demos), problem.room)
         if spec.fingerprint not in seen and (spec.demos.all or not demos or not candidates):
             seen.add(spec.fingerprint)
-            prior = (
-                strategy.prior if spec.demos.fixed or spec.demos.pool else min(strategy.prior, 0.02)
-            )
+            prior = DEMO_PRIOR if spec.demos.all else 0
             candidates.append(Candidate(_name(spec, strategy), spec, prior))
     return candidates
 
@@ -135,8 +125,7 @@ def _with_demos(
     nearest = problem.demos_allowed(strategy.nearest) if len(demos) > strategy.nearest else 0
     size = problem.demos_allowed(strategy.fixed + nearest) - nearest
     last_first = [*reversed(demos[:MAX_RACE_CASES])]
-    start = max(0, min(strategy.variant * size, len(last_first) - size))
-    chosen = Demos.of(last_first[start : start + size], demos[:MAX_POOL], nearest, strategy.vote)
+    chosen = Demos.of(last_first[:size], demos[:MAX_POOL], nearest, strategy.vote)
     spec = base.replace(layout=strategy.layout) if strategy.layout else base
     return spec.replace(demos=chosen) if chosen.fixed or chosen.pool else spec
 
@@ -145,7 +134,7 @@ def _name(spec: PromptSpec, strategy: DemoStrategy) -> str:
     demos = spec.demos
     vote = " by vote" if demos.vote == DECISIVE_VOTE else " with a vote" * bool(demos.vote)
     parts = [
-        f"{len(demos.fixed)} fixed{' (second set)' * strategy.variant}" if demos.fixed else "",
+        f"{len(demos.fixed)} fixed" if demos.fixed else "",
         f"{demos.nearest} nearest{vote}" if demos.pool else "",
     ]
     name = " + ".join(filter(None, parts)) or "no demos"

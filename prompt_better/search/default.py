@@ -1,4 +1,4 @@
-"""The default optimizer: demos, a race among them, and then the teacher's wording."""
+"""The default optimizer: a guide, a race among demos, and then the teacher's wording."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from typing import Any
 from dspy.teleprompt import Teleprompter
 
 from prompt_better.cases import Case
+from prompt_better.cases.split import interleaved, stratum
+from prompt_better.guide.fit import guided_fields
 from prompt_better.render import Renderer
 from prompt_better.search.base import BaseOptimizer, SearchEstimate
 from prompt_better.search.candidates import (
@@ -19,6 +21,7 @@ from prompt_better.search.candidates import (
     race_order,
     usable_demos,
 )
+from prompt_better.search.guiding import NARROWED_TO, Guiding
 from prompt_better.search.module import PromptModule, within_limit
 from prompt_better.search.problem import Problem
 from prompt_better.search.proposer import Proposer
@@ -40,12 +43,12 @@ class SearchEffort:
 
 _MOSTLY = 2 / 3
 EFFORTS = {
-    "light": SearchEffort(5, demo_calls=130, teacher_rounds=1, wording_calls=50, trace_attempts=12),
+    "light": SearchEffort(4, demo_calls=80, teacher_rounds=1, wording_calls=50, trace_attempts=12),
     "medium": SearchEffort(
-        8, demo_calls=400, teacher_rounds=2, wording_calls=150, trace_attempts=24
+        6, demo_calls=300, teacher_rounds=2, wording_calls=150, trace_attempts=24
     ),
     "heavy": SearchEffort(
-        14, demo_calls=1000, teacher_rounds=4, wording_calls=400, trace_attempts=60
+        9, demo_calls=1000, teacher_rounds=4, wording_calls=400, trace_attempts=60
     ),
 }
 
@@ -65,6 +68,9 @@ class RacingSearch(Teleprompter):
         if own.all and not problem.demos:  # Nothing could take their place.
             self._base = within_limit(self._base.replace(demos=own), problem)
         self._demos = list(problem.demos.values())
+        self._has_guide = bool(
+            not reasoning and problem.folds and guided_fields(self._base, problem.consent.cases)
+        )
         self._needs_traces = bool(self._demos and problem.demos_allowed(1)) and needs_traces(
             self._base, self._demos
         )
@@ -74,6 +80,7 @@ class RacingSearch(Teleprompter):
         candidates = self._candidates(self._demos, self._problem.calls_for_search)
         traces = effort.trace_attempts * self._needs_traces
         racing = min(self._demo_calls(candidates), len(candidates) * len(self._problem.distinct))
+        racing += self._has_guide * (effort.demo_calls // 2 + BLOCK)
         return SearchEstimate(
             student_calls=racing + (effort.wording_calls if has_teacher else traces),
             teacher_calls=2 * effort.teacher_rounds + traces if has_teacher else 0,
@@ -86,12 +93,56 @@ class RacingSearch(Teleprompter):
         if self._needs_traces:
             state.best = Candidate("no demos", self._base)
             demos = bootstrap_traces(state, self._base, effort.trace_attempts)
-        cases = race_order(self._problem)
+        cases, guiding = race_order(self._problem), self._guiding(state)
         candidates = self._candidates(demos, state.models.budget.calls_left())
+        if guiding:
+            cases = interleaved(guiding.unsure(2 * BLOCK), lambda c: stratum(self._base, c))
+            candidates += self._narrowed(guiding, candidates, state)
         leader = Race(state, cases, candidates).run(self._demo_calls(candidates), config.num_trials)
-        if rewordings := self._rewordings(state, leader):
+        winner = self._weighed(state, guiding, leader, cases)
+        is_minor = guiding and 2 * len(guiding.reaching_model(winner)) < len(guiding.cases)
+        if not (is_minor and config.auto_mode == "light") and (
+            rewordings := self._rewordings(state, leader)
+        ):
             leader = Race(state, cases, [leader, *rewordings]).run(effort.wording_calls)
-        return PromptModule(state, leader.spec)
+            winner = self._weighed(state, guiding, leader, cases)
+        return PromptModule(state, winner)
+
+    def _guiding(self, state: SearchState) -> Guiding | None:
+        problem = self._problem
+        if not (self._has_guide and problem.folds):
+            return None
+        state.progress.step("Fitting the guide")
+        is_balanced = problem.config.objective != "accuracy"
+        return Guiding(self._base, problem.folds(), race_order(problem), is_balanced=is_balanced)
+
+    def _narrowed(
+        self, guiding: Guiding, candidates: list[Candidate], state: SearchState
+    ) -> list[Candidate]:
+        """The favourite again, with only the guide's best labels to choose from."""
+        favourite = max(candidates, key=lambda candidate: candidate.prior)
+        has_calls = state.models.budget.calls_left() >= BLOCK * (len(candidates) + 1)
+        if not (has_calls and (spec := guiding.narrowing(favourite.spec))):
+            return []
+        return [Candidate(f"{favourite.name}, top {NARROWED_TO} labels", spec, favourite.prior)]
+
+    def _weighed(
+        self, state: SearchState, guiding: Guiding | None, leader: Candidate, cases: list[Case]
+    ) -> PromptSpec:
+        """The leader with a guide. It is asked further cases only while those would reach it."""
+        if guiding is None:
+            return leader.spec
+        most = len(leader.results) + self._effort.demo_calls // 2
+        while True:
+            spec = guiding.guided(leader.spec, leader.results)
+            wanted = [*cases[: 2 * BLOCK], *guiding.reaching_model(spec)]
+            unasked = list(
+                {c.key: c for c in wanted if c.example_id not in leader.results}.values()
+            )
+            count = int(min(BLOCK, most - len(leader.results), state.models.budget.calls_left()))
+            if not unasked[: max(count, 0)]:
+                return spec.replace(guide=None) if guiding.is_idle(spec) else spec
+            state.ask([leader], unasked[:count], "Weighing the student against the guide")
 
     def _demo_calls(self, candidates: list[Candidate]) -> int:
         return max(self._effort.demo_calls, 2 * BLOCK * len(candidates))
@@ -99,13 +150,15 @@ class RacingSearch(Teleprompter):
     def _candidates(self, demos: list[Demo], calls: float) -> list[Candidate]:
         """As many as the calls can tell apart. With few calls, that is just the favourite."""
         problem = self._problem
-        count = problem.config.num_candidates or self._effort.candidates
+        count = problem.config.num_candidates or self._effort.candidates - self._has_guide
         block = min(BLOCK, len(problem.distinct))
         count = int(max(1, min(count, calls / block)))
         original = Candidate("original", within_limit(problem.spec, problem))
         usable = usable_demos(self._base, demos)
         candidates = [original] if count > 1 and not self._reasoning else []
-        candidates += demo_candidates(problem, self._base, usable, count - len(candidates))
+        candidates += demo_candidates(
+            problem, self._base, usable, count - len(candidates), has_guide=self._has_guide
+        )
         return candidates or [original]
 
     def _rewordings(self, state: SearchState, leader: Candidate) -> list[Candidate]:

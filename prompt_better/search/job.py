@@ -1,6 +1,7 @@
 """One search from start to end: the split, the optimizer, the tests and the sealed test."""
 
 from __future__ import annotations
+from functools import partial
 
 import math
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from prompt_better.cases.consent import Shipment
 from prompt_better.changes.gate import Gate, GateResult
 from prompt_better.changes.proposal import Attempt, Proposal
 from prompt_better.errors import ModelError
-from prompt_better.formats import dumps_spec
+from prompt_better.formats import companion_files, dumps_spec
 from prompt_better.models import Budget, BudgetSpent, ModelSession
 from prompt_better.models.session import required
 from prompt_better.progress import SILENT, Progress
@@ -106,7 +107,8 @@ class Search:
             (config.max_calls or math.inf) - self._reserve,
         )
         self._whole = Problem(spec, task.cases, config, task.consent, task.groups, room, calls)
-        self._problem = replace(self._whole, spec=self._without_sealed_demos(), cases=split.train)
+        folds = partial(task.folds, task.cases) if config.guide else None
+        self._problem = replace(self._whole, spec=self._unlearned(), cases=split.train, folds=folds)
         self.plan = self._plan()
 
     def awaiting_consent(self, most: int) -> list[Case]:
@@ -150,6 +152,7 @@ class Search:
             Attempt(
                 name="winner",
                 text=dumps_spec(self._as_written(winner)),
+                companions=companion_files(winner),
                 gate=tests,
                 problems=problems,
             )
@@ -168,8 +171,10 @@ class Search:
         except ModelError as error:  # The sealed test is still worth having.
             return GateResult(problems=[f"its tests could not run ({error})"])
 
-    def _without_sealed_demos(self) -> PromptSpec:
+    def _unlearned(self) -> PromptSpec:
+        """The prompt without what it has learned from sealed cases: their demos, and its guide."""
         task, spec = self.task, self.task.spec
+        spec = spec.replace(guide=None) if spec.guide else spec
         sealed = {task.groups.of(case.key) for case in self._split.sealed}
         copies = {key for key in task.demo_keys(spec) if task.groups.of(key) in sealed}
         kept = spec.demos.mapped(lambda demo: None if task.consent.key_of(demo) in copies else demo)
@@ -177,8 +182,10 @@ class Search:
 
     def _built_from_all(self, chosen: PromptSpec) -> PromptSpec:
         problem = self._problem
+        if chosen.guide:
+            self.task.remember_guide(chosen.guide)
         if chosen.fingerprint == problem.spec.fingerprint:
-            return self.task.spec
+            return self.task.spec.replace(guide=None) if self.task.spec.guide else self.task.spec
         if chosen.demos.pool or self._optimizer.train_ratio is None:
             sealed = [demo for key, demo in self._whole.demos.items() if key not in problem.demos]
             chosen = fitted(with_sealed_demos(chosen, problem, sealed[:MAX_POOL]), problem.room)
@@ -274,7 +281,7 @@ class Search:
             return []
         return [
             f"{count:,} cases have no consent to ship inside the app, so they are not tried as "
-            "demos, which usually bring most of the gain. To give it, use --ship-cases, or "
+            "demos for the student. To give it, use --ship-cases, or "
             'mark a case with "ship": true.'
         ]
 

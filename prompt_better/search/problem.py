@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from prompt_better.cases.split import interleaved, stratum
 from prompt_better.files import digest
 from prompt_better.render.renderer import Twins
 from prompt_better.runs.baseline import MAX_POOL
+from prompt_better.runs.folds import Folds
 from prompt_better.search.window import Room
 from prompt_better.settings import Settings
 from prompt_better.spec import Demo, Demos, PromptSpec
@@ -29,6 +31,8 @@ class Problem:
     room: Room
     calls_for_search: float
     """What a budget in calls leaves beside the sealed test."""
+    folds: Callable[[], Folds] | None = None
+    """The guide's cross-fitted tables, if the search may use a guide."""
 
     @cached_property
     def _originals(self) -> dict[str, Case]:

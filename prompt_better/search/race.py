@@ -6,7 +6,6 @@ import math
 from collections.abc import Sequence
 
 from prompt_better.cases import Case
-from prompt_better.runs.experiment import Variant, run_experiment
 from prompt_better.scoring.result import CaseResult
 from prompt_better.search.state import Candidate, SearchState
 
@@ -53,16 +52,9 @@ class Race:
             end -= 1
         if end == self._seen:
             return False
-        state = self._state
         calls = sum(len(self._unasked(candidate, end)) for candidate in self._alive)
-        cases, student = self._cases[self._seen : end], state.models.student
-        variants = [Variant(c.name, state.program_of(c), student) for c in self._alive]
         label = f"Racing on cases {self._seen + 1} to {end}"
-        on_case = state.progress.counter(label, len(cases) * len(variants))
-        block = run_experiment(variants, cases, state.scoring, on_case)
-        for candidate, side in zip(self._alive, block.sides, strict=True):
-            for result in side.results:
-                state.record(candidate, result)
+        self._state.ask(self._alive, self._cases[self._seen : end], label)
         self.calls += calls
         self._seen = end
         leader = self._leader()

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
+from prompt_better.cases import Case
 from prompt_better.errors import ModelError
 from prompt_better.models import BudgetSpent
 from prompt_better.progress import Progress, RaceRow
-from prompt_better.runs.experiment import Scoring
+from prompt_better.runs.experiment import Scoring, Variant, run_experiment
 from prompt_better.runs.record import average
-from prompt_better.runtime import Program, PromptProgram
+from prompt_better.runtime import Program, program_of
 from prompt_better.scoring.objective import Objective
 from prompt_better.scoring.result import CaseResult
 from prompt_better.search.problem import Problem
@@ -90,8 +91,18 @@ class SearchState:
 
     def program_of(self, candidate: Candidate) -> Program:
         if candidate.program is None:
-            candidate.program = PromptProgram(candidate.spec, self.problem.twins)
+            guide, folds = candidate.spec.guide, self.problem.folds
+            guessing = folds().guessing(guide) if guide and folds else None
+            candidate.program = program_of(candidate.spec, self.problem.twins, guessing)
         return candidate.program
+
+    def ask(self, candidates: Sequence[Candidate], cases: Sequence[Case], label: str) -> None:
+        variants = [Variant(c.name, self.program_of(c), self.models.student) for c in candidates]
+        on_case = self.progress.counter(label, len(cases) * len(variants))
+        block = run_experiment(variants, cases, self.scoring, on_case)
+        for candidate, side in zip(candidates, block.sides, strict=True):
+            for result in side.results:
+                self.record(candidate, result)
 
     def record(self, candidate: Candidate, result: CaseResult) -> None:
         candidate.results[result.case_id] = result
@@ -110,6 +121,7 @@ class SearchState:
     def mark_winner(self, winner: PromptSpec) -> None:
         for candidate in self.candidates:
             is_winner = candidate.spec.fingerprint == winner.fingerprint
+            is_winner |= candidate is self.best and winner.guide is not None
             candidate.state = "winner" if is_winner else "dropped"
         self.show()
 

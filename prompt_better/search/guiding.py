@@ -1,0 +1,141 @@
+"""Choosing how the guide and the student share the work, from answers that neither had seen.
+
+Each field has one number, the student's worth: how much of the guide's lead the student's answer
+overcomes. Where the guide leads by more, the student could change nothing, and is not asked.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from statistics import fmean, median
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from prompt_better.cases import Case
+from prompt_better.guide.guess import Guess
+from prompt_better.guide.rules import can_narrow, is_sure
+from prompt_better.runs.folds import Folds
+from prompt_better.scoring.fields import field_accuracy
+from prompt_better.scoring.result import CaseResult
+from prompt_better.spec import FieldRule, Guide, PromptFieldSpec, PromptSpec
+from prompt_better.spec.values import to_text
+
+NARROWED_TO = 3
+# Close to its worth, the student's answer gains as much as it loses, so that call is saved.
+_ASKED_WITHIN = 0.8
+# The log-odds that the guide's median margin may stand for, and those that a student's vote may.
+_SLOPES, _VOTES = np.meshgrid(np.linspace(0.02, 6, 60), np.linspace(-4, 8, 61))
+_VOTE_SPREAD = 2.0
+
+
+class Option(NamedTuple):
+    """One of the answers between which a case had to be decided."""
+
+    score: float
+    is_students: bool
+    credit: float
+
+
+class Guiding:
+    """The guide's guesses for the open cases, and the rules that a student's answers bear out."""
+
+    def __init__(
+        self, spec: PromptSpec, folds: Folds, cases: list[Case], *, is_balanced: bool
+    ) -> None:
+        self.guide, self._is_balanced = Guide(tables=folds.tables), is_balanced
+        self.guessing = folds.guessing(self.guide)
+        self._fields = [field for field in spec.outputs if field.name in self.guide.fields]
+        self._is_whole = self.guide.covers(spec.outputs)
+        self._guesses = {case.key: self.guessing(case.inputs, case.turns) for case in cases}
+        self._scales = {
+            f.name: median(guesses[f.name].margin for guesses in self._guesses.values()) or 1.0
+            for f in self._fields
+        }
+        self.cases = sorted(cases, key=self._sureness) if self._is_whole else cases
+        """The least sure first."""
+
+    def unsure(self, fewest: int) -> list[Case]:
+        """The cases on which the student is most likely to matter."""
+        return self.cases[: max(fewest, len(self.cases) // 2)] if self._is_whole else self.cases
+
+    def narrowing(self, spec: PromptSpec) -> PromptSpec | None:
+        """The prompt whose student chooses among the guide's best labels, if it has many."""
+        names = [f.name for f in self._fields if can_narrow(f) and len(f.enum or ()) > NARROWED_TO]
+        rules = {name: FieldRule(narrow=NARROWED_TO) for name in names}
+        return spec.replace(guide=self.guide.replace(rules=rules)) if rules else None
+
+    def guided(self, spec: PromptSpec, results: Mapping[str, CaseResult]) -> PromptSpec:
+        """The prompt with the rules that its student's answers bear out."""
+        rules = {}
+        for field in self._fields:
+            worth = round(self._worth(field, results), 4)
+            narrow = spec.guide.rule(field.name).narrow if spec.guide else 0
+            sure = round(_ASKED_WITHIN * worth, 4)
+            rules[field.name] = FieldRule(sure=sure, student=worth, narrow=narrow)
+        return spec.replace(guide=self.guide.replace(rules=rules))
+
+    def reaching_model(self, spec: PromptSpec) -> list[Case]:
+        return [c for c in self.cases if not (self._is_whole and all(self._decided(spec, c)))]
+
+    def is_idle(self, spec: PromptSpec) -> bool:
+        """Whether the guide would decide next to nothing, and so is not worth shipping."""
+        is_narrowing = spec.guide and any(rule.narrow for rule in spec.guide.rules.values())
+        return not is_narrowing and fmean(any(self._decided(spec, c)) for c in self.cases) < 0.1
+
+    def _decided(self, spec: PromptSpec, case: Case) -> list[bool]:
+        guide, guesses = spec.guide or self.guide, self._guesses[case.key]
+        return [is_sure(guesses[f.name], guide.rule(f.name)) for f in self._fields]
+
+    def _sureness(self, case: Case) -> float:
+        guesses = self._guesses[case.key]
+        return min(guesses[name].margin / scale for name, scale in self._scales.items())
+
+    def _worth(self, field: PromptFieldSpec, results: Mapping[str, CaseResult]) -> float:
+        """The posterior means of a conditional logit, in which an answer's log-odds are a slope
+        times the guide's score, plus a vote if the student gave it. The worth is their ratio."""
+        name, scale = field.name, self._scales[field.name]
+        log_chance = -((_VOTES / _VOTE_SPREAD) ** 2) / 2
+        for case, weight in zip(self.cases, self._weights(field), strict=True):
+            result = results.get(case.example_id)
+            said = result.output if result else None
+            for options in _decisions(field, case, self._guesses[case.key][name], said):
+                odds = np.array(
+                    [_SLOPES * o.score / scale + _VOTES * o.is_students for o in options]
+                )
+                chances = odds - np.logaddexp.reduce(odds)
+                log_chance += weight * np.tensordot([o.credit for o in options], chances, 1)
+        posterior = np.exp(log_chance - log_chance.max())
+        return max(0.0, float(scale * (posterior * _VOTES).sum() / (posterior * _SLOPES).sum()))
+
+    def _weights(self, field: PromptFieldSpec) -> list[float]:
+        labels = [to_text(case.reference_output[field.name]) for case in self.cases]
+        if not (self._is_balanced and field.is_choice) or field.is_array:
+            return [1.0] * len(labels)
+        return [len(labels) / len(set(labels)) / labels.count(label) for label in labels]
+
+
+def _decisions(
+    field: PromptFieldSpec, case: Case, guess: Guess, said: Mapping[str, Any] | None
+) -> Iterator[list[Option]]:
+    """The choices that one case posed. `said` is None where the student was not asked."""
+    name, truth = field.name, case.reference_output[field.name]
+    if field.is_choice and field.is_array:
+        given, wanted = ({*map(to_text, labels or [])} for labels in (said and said[name], truth))
+        for label, score in guess.scores.items():
+            yield [
+                Option(score, label in given, label in wanted),
+                Option(0, said is not None and label not in given, label not in wanted),
+            ]
+    elif guess.scores:
+        answer = said and to_text(said[name])
+        yield [Option(s, n == answer, n == to_text(truth)) for n, s in guess.scores.items()]
+    elif said is not None:  # A copied value: only a disagreement tells the two apart.
+        own, other = (
+            field_accuracy([field], case.reference_output, output, case.key)[name]
+            for output in ({name: guess.value}, said)
+        )
+        yield [
+            Option(guess.margin, False, max(own - other, 0)),
+            Option(0, True, max(other - own, 0)),
+        ]
