@@ -1,6 +1,6 @@
 """Cross-validate the guide alone on each task's `train.jsonl`. No model is called.
 
-python -m benchmarks.guide_folds FOLDER [TASK ...]
+python -m benchmarks.guide_folds FOLDER TASK [TASK ...]
 """
 
 from __future__ import annotations
@@ -82,11 +82,11 @@ def _splits(groups: list[int], few: bool, repeats: int) -> Iterator[tuple[list[i
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="It has a folder for each task.")
-    parser.add_argument("tasks", nargs="*")
+    parser.add_argument("tasks", nargs="+")
     parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
     print("task", "fitted_on", *Figures._fields, sep="\t")
-    for task in options.tasks or sorted(path.name for path in options.folder.glob("*/")):
+    for task in options.tasks:
         spec, cases = load_task(options.folder / task)
         for few in (False, True) if guided_fields(spec, cases) else ():
             figures = cross_validate(spec, cases, few, options.repeats)

@@ -24,7 +24,7 @@ TEMPLATES: list[Template] = [
 EMPHASIS = {"0 ": 3, "1 ": 1, "2 ": 10}
 GRAM_SIZES = [3, 4]
 RIDGE = 0.6
-VECTORS_SHARE, TERMS_SHARES = 1.5, (0.5, 2.0)
+VECTORS_SHARE, TERMS_SHARES = 1.5, (0.5, 1.5)
 """How much each kind of input counts. Terms count more where that predicts the cases better."""
 NAME_WEIGHT, NAME_PRIOR, UNRELATED = 1.0, 0.5, 0.2
 THRESHOLDS = np.linspace(0.2, 0.6, 17)
@@ -71,7 +71,9 @@ class ChoiceFitter:
         expected = np.array([self._vocabulary.pooled(prior, r.all_pieces) for r in readings])
         inputs = np.vstack([self._cases, self._inputs(readings[len(truth) :])])
         weights = np.concatenate([shares, np.full(len(named), NAME_WEIGHT)])
-        fits = [self._solve(inputs, targets - expected, weights, share) for share in TERMS_SHARES]
+        # A label of a list tends to hang on one word, which squared error does not reward.
+        tried = TERMS_SHARES[-1:] if field.is_array else TERMS_SHARES
+        fits = [self._solve(inputs, targets - expected, weights, share) for share in tried]
         solution, misses = min(fits, key=lambda fit: (shares @ fit[1] ** 2).sum())
         if field.is_array:
             solution[-1] -= _best_threshold(truth - misses, truth, shares)

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from prompt_better.cases.identity import fold
-from prompt_better.guide.corpus import FEWEST_GROUPS, Example
+from prompt_better.guide.corpus import FEWEST_GROUPS, Example, in_identifiers
 from prompt_better.guide.words import LONGEST_TEXT, WORDS
 from prompt_better.spec import PromptFieldSpec
 
@@ -45,7 +45,7 @@ def copies_of(field: PromptFieldSpec, examples: Sequence[Example]) -> Copies | N
         for example in examples
     ]
     pairs = list(zip(texts, values, strict=True))
-    numbers = _numerals(texts, values, [e.group for e in examples]) if is_integer else {}
+    numbers = _numerals(texts, values, examples) if is_integer else {}
     if is_integer:
         pairs = [([str(numbers.get(word, word)) for word in words], v) for words, v in pairs]
     filled = [value not in (None, "", []) for value in values]
@@ -91,14 +91,19 @@ def _kept(words: list[str], value: str) -> Spans | None:
     return spans if sum(map(len, spans)) >= NEARLY_ALL * len(wanted) else None
 
 
-def _numerals(texts: list[list[str]], values: list[Any], groups: list[int]) -> dict[str, int]:
+def _numerals(
+    texts: list[list[str]], values: list[Any], examples: Sequence[Example]
+) -> dict[str, int]:
     """English numerals, and the words that several groups use for one small number."""
     numbers = {word: number for number, word in enumerate(_NUMERALS.split())}
     with_word: dict[str, set[int]] = defaultdict(set)
     with_value: dict[tuple[str, int], set[int]] = defaultdict(set)
-    for words, value, group in zip(texts, values, groups, strict=True):
+    for words, value, example in zip(texts, values, examples, strict=True):
+        group, shapes = example.group, example.reading.traits["shape"]
+        secret = in_identifiers(example.reading)
+        plain = [w for at, w in enumerate(words) if "X" not in shapes[at] and at not in secret]
         is_spelled = value is not None and 0 <= value <= LARGEST_NUMERAL and str(value) not in words
-        for word in filter(str.isalpha, words):
+        for word in filter(str.isalpha, plain):
             with_word[word].add(group)
             if is_spelled and all(numbers.get(other) != value for other in words):
                 with_value[word, value].add(group)

@@ -33,7 +33,7 @@ class Corpus:
     def __init__(self, examples: Sequence[Example], vocabulary: Vocabulary) -> None:
         self.examples, self.vocabulary = examples, vocabulary
         self.groups = [example.group for example in examples]
-        secrets = [_in_identifiers(example.reading) for example in examples]
+        secrets = [in_identifiers(example.reading) for example in examples]
         open_words = [list(self._open_words(*each)) for each in zip(examples, secrets, strict=True)]
         common = self._count(open_words)
         self._public = [
@@ -73,7 +73,7 @@ class Corpus:
             yield HIDDEN if is_name or at in secret or not word.isprintable() else word
 
 
-def _in_identifiers(reading: Reading) -> set[int]:
+def in_identifiers(reading: Reading) -> set[int]:
     """The places of the words that are part of an identifier."""
     found = find_identifiers(reading.text[:LONGEST_TEXT])
     inside = {place for _, start, end in found for place in range(start, end)}

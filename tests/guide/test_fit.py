@@ -135,6 +135,12 @@ def test_it_learns_the_numerals_of_another_language():
     assert values(fit(BOOKING[1:2], rows), "Tisch für drei bitte") == {"guests": 3}
 
 
+def test_a_name_is_not_taken_for_a_numeral():
+    rows = [(f"{frame} Kowalczyk", 2) for frame in ("book", "seat", "expect")]
+    rows += [(f"table for {count}", count) for count in range(1, 9)]
+    assert "kowalczyk" not in fit(BOOKING[1:2], rows).taggers["guests"].numbers
+
+
 def test_it_drops_the_words_that_the_cases_drop():
     rows = [(text.replace(" ", " um ", 1), text) for text, _ in things()]
     tables = fit([{"name": "clean"}], rows)
