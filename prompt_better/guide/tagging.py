@@ -22,8 +22,14 @@ from prompt_better.spec import PromptFieldSpec
 from prompt_better.spec.tables import UNIT, Tagger, Template, Trait, Weights
 
 TEMPLATES: list[Template] = [
-    *([("word", by)] for by in (-2, -1, 0, 1, 2)),
-    *([("shape", by)] for by in (-1, 0, 1)),
+    [("word", -2)],
+    [("word", -1)],
+    [("word", 0)],
+    [("word", 1)],
+    [("word", 2)],
+    [("shape", -1)],
+    [("shape", 0)],
+    [("shape", 1)],
     [("shape", -1), ("shape", 0), ("shape", 1)],
     [("word", -1), ("shape", 0)],
     [("shape", 0), ("word", 1)],

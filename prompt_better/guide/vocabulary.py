@@ -7,6 +7,7 @@ import unicodedata
 from collections import defaultdict
 from functools import cache, lru_cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,7 +70,7 @@ def vocabulary_of(size: int, scripts: frozenset[str]) -> Vocabulary:
 def _tokens() -> tuple[dict[str, dict[str, int]], NDArray[np.float16]]:
     """Each folded piece with the rank of each of its spellings, frequent first, and the vectors."""
     # WordLlama's own loader can download, so its files are read without importing it.
-    folder = distribution("wordllama").locate_file("wordllama")
+    folder = Path(str(distribution("wordllama").locate_file("wordllama")))
     listing = (folder / "tokenizers/l2_supercat_tokenizer_config.json").read_text(encoding="utf-8")
     spellings: dict[str, dict[str, int]] = defaultdict(dict)
     for token, rank in sorted(json.loads(listing)["model"]["vocab"].items(), key=lambda t: t[1]):
