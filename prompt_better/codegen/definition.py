@@ -8,8 +8,9 @@ from typing import Any
 from prompt_better.codegen.language import escape_unprintable, json_escape
 from prompt_better.codegen.types import as_sent, walk
 from prompt_better.errors import InputError, error_context
+from prompt_better.guide.rules import can_narrow, labels_of
 from prompt_better.render.renderer import RenderedDemo, Renderer
-from prompt_better.spec import PromptFieldSpec, PromptSpec
+from prompt_better.spec import Guide, PromptFieldSpec, PromptSpec
 from prompt_better.spec.fields import FreeFormField
 from prompt_better.spec.template import Script
 from prompt_better.spec.tree import obstacle
@@ -34,6 +35,7 @@ def definition(spec: PromptSpec) -> dict[str, Any]:
         "nearest": spec.demos.nearest,
         "vote": spec.demos.vote,
         **spec.demos.model_dump(include={"window"}),
+        **({"guide": _guide(spec, spec.guide)} if spec.guide else {}),
         "fixed": [_demo(demo) for demo in renderer.fixed],
         "pool": [
             _demo(demo) | {"facets": facets}
@@ -52,6 +54,32 @@ def definition_lines(spec: PromptSpec) -> list[str]:
         else:
             members.append(f'  "{key}": {_json(value)}')
     return ["{", *",\n".join(members).split("\n"), "}"]
+
+
+def tables_lines(spec: PromptSpec) -> list[str]:
+    """The guide's tables as JSON with a line for each key, or nothing if there is no guide."""
+    if spec.guide is None:
+        return []
+    tables = spec.guide.tables.model_dump(mode="json")
+    return ["{", *",\n".join(f'  "{k}": {_json(v)}' for k, v in tables.items()).split("\n"), "}"]
+
+
+def _guide(spec: PromptSpec, guide: Guide) -> dict[str, Any]:
+    rules = [
+        {
+            "name": field.name,
+            "sure": (rule := guide.rule(field.name)).sure,
+            "student": rule.student,
+            "narrow": rule.narrow if can_narrow(field) else 0,
+            "labels": labels_of(field) if field.is_choice else [],
+            "is_list": field.is_array,
+            "min_count": field.min_count or 0,
+            "max_count": field.max_count,
+        }
+        for field in spec.outputs
+        if field.name in guide.fields
+    ]
+    return {"is_whole": guide.covers(spec.outputs), "rules": rules}
 
 
 def _input(spec: PromptSpec, field: PromptFieldSpec) -> dict[str, Any]:

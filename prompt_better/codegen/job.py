@@ -47,6 +47,8 @@ def generate(
     specs = _measured_specs(source, progress, flags)
     if template:
         sources, shared = custom_sources(specs, template), []
+        for name in (spec.name for spec in specs if spec.guide):
+            progress.note(f"{name}: your template leaves out the guide, which was measured too.")
     else:
         chosen = kotlin(kotlin_options) if kotlin_options else LANGUAGES[language]
         sources, shared = built_in_sources(specs, chosen), runtime_sources(chosen)

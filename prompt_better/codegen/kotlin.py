@@ -32,7 +32,7 @@ _RESERVED_TYPES = words(
     """Any Array Boolean Byte Char Companion Comparable Double Enum Error Exception Float Int List
     Long Map Nothing Number Pair Regex Result Sequence Set Short String Throwable Unit check
     definitionText emptyList enumValues it map mapOf toMap value runtime ChatMessage ChatRequest
-    ChatRole Generable GeneratedPrompt Guide PromptException PromptLabel"""
+    tablesText ChatRole Generable GeneratedPrompt Guide PromptException PromptLabel"""
 ) | {RUNTIME}
 _RESERVED_MEMBERS = words("_ Companion")
 _PLAIN_NAME = re.compile(r"_*[A-Za-z0-9]\w*", re.ASCII)

@@ -58,7 +58,7 @@ class Language:
     title: str
     suffix: str
     template: str
-    """A file in `templates/`. It is given `spec`, `types`, `definition`, `options` and `notice`."""
+    """A file in `templates/`. It is given `spec`, `types`, `definition` and `tables`."""
     filters: Mapping[str, Callable[..., Any]]
     input_types: Mapping[str, str]
     output_types: Mapping[str, str]

@@ -12,7 +12,7 @@ from typing import Any
 from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateSyntaxError, Undefined
 from jinja2.sandbox import SandboxedEnvironment
 
-from prompt_better.codegen.definition import definition_lines
+from prompt_better.codegen.definition import definition_lines, tables_lines
 from prompt_better.codegen.language import RUNTIME, Language, block_comment, one_line, raw_json
 from prompt_better.codegen.names import Scope
 from prompt_better.codegen.swift import SWIFT
@@ -41,7 +41,9 @@ def built_in_sources(specs: Sequence[PromptSpec], language: Language) -> list[So
         Source(
             types.name,
             language.suffix,
-            template.render(spec=spec, types=types, definition=definition_lines(spec)),
+            template.render(
+                spec=spec, types=types, definition=definition_lines(spec), tables=tables_lines(spec)
+            ),
         )
         for spec, types in zip(specs, name_types(specs, language), strict=True)
     ]

@@ -36,7 +36,7 @@ _RESERVED_TYPES = _RESERVED_MEMBERS | words(
     Set Task URL Void any some each actor async borrowing consuming isolated sending Generable
     Guide GenerationGuide Instructions Prompt Tool Transcript AIError AIPrompt AISessionController
     ChatReply ChatRequest DeviceModel GenerableWithPrompt GeneratedPrompt PromptError PromptValue
-    PromptUpdate ResponseSchema Sampling"""
+    PromptResult PromptUpdate AnsweredBy ResponseSchema Sampling"""
 )
 _FIRST_EMOJI = "\U0001f000"
 _INT_RANGE = range(-(2**63), 2**63)

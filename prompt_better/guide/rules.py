@@ -32,15 +32,21 @@ def weigh(field: PromptFieldSpec, guess: Guess, rule: FieldRule, student_value: 
 
 
 def narrowed(field: PromptFieldSpec, guess: Guess, rule: FieldRule) -> PromptFieldSpec:
-    """The field as the request's schema has it: with the best labels, and those with no case.
-
-    Numbers are not narrowed, since Apple's model can hold a number only to a range.
-    """
-    if not (rule.narrow and guess.is_familiar and field.enum and field.type == "string"):
+    """The field as the request's schema has it: with the best labels, and those with no case."""
+    if not (rule.narrow and guess.is_familiar and can_narrow(field)):
         return field
-    known = [str(label) for label in field.enum if label in guess.scores]
+    known = [label for label in labels_of(field) if label in guess.scores]
     worst = sorted(known, key=lambda label: -guess.scores[label])[rule.narrow :]
-    return field.replace(enum=[label for label in field.enum if label not in worst])
+    return field.replace(enum=[label for label in labels_of(field) if label not in worst])
+
+
+def can_narrow(field: PromptFieldSpec) -> bool:
+    """Whether it is one label of text. Apple's model can hold a number only to a range."""
+    return bool(field.enum) and field.type == "string"
+
+
+def labels_of(field: PromptFieldSpec) -> list[Any]:
+    return field.enum or [False, True]
 
 
 def _voted(field: PromptFieldSpec, guess: Guess, vote: float, given: list[Any]) -> list[Any]:
@@ -50,7 +56,7 @@ def _voted(field: PromptFieldSpec, guess: Guess, vote: float, given: list[Any]) 
         own = guess.scores.get(to_text(label))
         return (1 if label in given else -1) * (inf if own is None else vote) + (own or 0)
 
-    labels: list[Any] = field.enum or [False, True]
+    labels = labels_of(field)
     count = max(sum(score(label) > 0 for label in labels), field.min_count or 0)
     best = sorted(labels, key=lambda label: -score(label))[:count][: field.max_count]
     return [label for label in labels if label in best]

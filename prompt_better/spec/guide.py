@@ -71,7 +71,7 @@ class Guide(StoredGuide):
         return all(f.name in self.fields or (f.optional and not f.scored) for f in outputs)
 
     def check(self, outputs: Sequence[PromptFieldSpec]) -> None:
-        """Raise if it could give an answer that the outputs do not allow."""
+        """Raise if it was fitted to other outputs than these."""
         declared = {field.name: field for field in outputs}
         for name in (*self.fields, *self.rules):
             table = self.tables.choices.get(name) or self.tables.taggers.get(name)
@@ -90,9 +90,9 @@ class Guide(StoredGuide):
 def _misfit(table: Choice | Tagger, field: PromptFieldSpec) -> str | None:
     if field.is_array != (table.kind in ("labels", "texts")):
         return "its type has changed"
-    if field.is_array and not _is_within(
-        (getattr(table, "min_count", 0), table.max_count), (field.min_count or 0, field.max_count)
-    ):
+    # A tagger cannot promise a least count, so an answer below it is left to the model.
+    counts = (table.min_count if isinstance(table, Choice) else field.min_count), table.max_count
+    if field.is_array and not _is_within(counts, (field.min_count, field.max_count)):
         return "its counts have changed"
     if isinstance(table, Choice):
         allowed: list[Any] = list(field.enum or [False, True]) if field.is_choice else []

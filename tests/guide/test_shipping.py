@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 
 from prompt_better import PromptRegistry, load_prompt, save_prompt
+from prompt_better.cases import load_cases
 from prompt_better.changes.gate import GateResult
 from prompt_better.changes.proposal import Attempt, Proposal, next_version, promote
 from prompt_better.errors import InputError, ModelError, OutputError
 from prompt_better.formats import companion_files, dumps_spec, load_spec, reread, save_spec
+from prompt_better.guide.fit import fit_tables
 from prompt_better.guide.guess import Guess
 from prompt_better.guide.rules import narrowed, weigh
 from prompt_better.models import Reply
@@ -20,6 +22,7 @@ from prompt_better.runtime.executors import ExecutorModel, ScriptedModel
 from prompt_better.settings import EndpointConfig, Settings
 from prompt_better.spec import FieldRule, Guide, PromptFieldSpec, PromptSpec
 from prompt_better.spec.tables import Tables
+from tests.support import parity
 from tests.support.corpus import TEXT, field, prompt
 
 PETS = ["cat", "dog", "fish", "bird"]
@@ -230,3 +233,20 @@ def test_a_tagged_value_yields_to_the_student_below_its_margin():
     who, rule = PromptFieldSpec(**field("who")), FieldRule(student=0.5)
     finals = [weigh(who, Guess("Tom", margin, {}, True), rule, "Tim") for margin in (0.4, 0.5)]
     assert finals == ["Tim", "Tom"]
+
+
+def test_fitted_tables_give_the_same_guesses_once_they_are_stored(project):
+    spec = parity.example("TicketTriage")
+    cases = load_cases(spec)[:40]
+    fitted = spec.replace(guide=Guide(tables=fit_tables(spec, cases, range(len(cases)))))
+    save_spec(fitted, path := Path("prompt.json"))
+    stored, program = load_prompt(path), program_of(fitted)
+    guesses = [stored.guess(case.inputs) for case in cases]
+    assert guesses == [program.guess(case.inputs).output for case in cases]
+    assert len({guess.team for guess in guesses}) > 1
+
+
+def test_a_users_template_is_said_to_leave_the_guide_out(project, path):
+    template = project.write("own.jinja", "{{ spec.name }}")
+    outcome = project.run("generate", "--source", path, "--target", "a.txt", "--template", template)
+    assert (outcome.code, "leaves out the guide" in outcome.err) == (0, True)

@@ -14,6 +14,7 @@ from prompt_better.render import Renderer, with_sampling
 from prompt_better.runtime.program import read_answer
 from prompt_better.settings import Settings
 from prompt_better.spec import Message, PromptSpec
+from tests.support import guided_corpus
 from tests.support.authored_corpus import authored_corpus, write_partials
 from tests.support.corpus import WINDOWED, corpus
 
@@ -55,6 +56,7 @@ def specs():
     written += [spec for spec, _, _ in authored()]
     # `tests/stored` knows the prompts above by their numbers.
     written += [PromptSpec.model_validate(spec) for spec, _ in corpus(WINDOWED)]
+    written += guided_corpus.specs()
     return [with_sampling(spec, Settings())[0] for spec in written]
 
 

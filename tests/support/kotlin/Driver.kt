@@ -14,6 +14,7 @@ class Driven<Input, Output>(
         val history = command.member("history").items.map {
             ChatMessage(ChatRole.valueOf(toText(it.member("role")).uppercase()), toText(it.member("content")))
         }
+        if (command.member("guided") == true) return guided(typed, history, toText(command.member("reply")))
         var body = ""
         val answer = prompt.run(typed, history) { request ->
             check(request.schema == prompt.schema)
@@ -25,6 +26,31 @@ class Driven<Input, Output>(
             "fingerprint" to prompt.fingerprint,
             "body" to JsonParser(body).document(),
             "answer" to output(answer),
+        )
+    }
+
+    private fun guided(typed: Input, history: List<ChatMessage>, reply: String): Map<String, Any?> {
+        var schema: String? = null
+        var calls = 0L
+        val result =
+            try {
+                prompt.complete(typed, history) { request ->
+                    calls++
+                    schema = request.schema
+                    check(schema == JsonParser(request.body("m")).document()
+                        .member("response_format").member("json_schema").member("schema")?.let(::toJson))
+                    reply
+                }
+            } catch (_: PromptException.InvalidReply) {
+                null
+            }
+        check(prompt.needsModel(typed, history) == (calls > 0))
+        return mapOf(
+            "answer" to result?.value?.let(output),
+            "answered_by" to result?.answeredBy?.name?.lowercase(),
+            "guess" to prompt.guess(typed, history)?.let(output),
+            "schema" to schema?.let { JsonParser(it).document() },
+            "calls" to calls,
         )
     }
 }

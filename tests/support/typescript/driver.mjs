@@ -1,10 +1,32 @@
 // Reads one command a line as JSON, and answers each with a line that says what happened.
+import assert from "node:assert";
 import { readFileSync } from "node:fs";
 import { Float, PromptError } from "./Generated/PromptRuntime.js";
 import { prompts } from "./app.js";
 
-async function drive({ prompt: number, inputs, history, reply, endpoint, abortAfter }) {
+async function driveGuided(prompt, inputs, history, reply, ending = "stop") {
+  const bodies = [];
+  const fetch = async (_, { body }) => {
+    bodies.push(JSON.parse(body));
+    if (ending === "error") throw new Error("down");
+    return Response.json({ choices: [{ finish_reason: ending, message: { content: reply } }] });
+  };
+  const result = await prompt.complete(inputs, { baseUrl: "", model: "m", history, fetch }).catch((error) => {
+    if (!(error instanceof PromptError)) throw error;
+  });
+  assert.equal(prompt.needsModel(inputs, history), bodies.length > 0);
+  return {
+    answer: result?.value ?? null,
+    answered_by: result?.answeredBy ?? null,
+    guess: prompt.guess(inputs, history),
+    schema: bodies[0]?.response_format?.json_schema.schema ?? null,
+    calls: bodies.length,
+  };
+}
+
+async function drive({ prompt: number, inputs, history, reply, endpoint, abortAfter, guided, ending }) {
   const prompt = prompts[number];
+  if (guided) return driveGuided(prompt, inputs, history, reply, ending);
   if (endpoint) {
     const signal = abortAfter && AbortSignal.timeout(abortAfter);
     return { answer: await prompt.run(inputs, { ...endpoint, history, signal }) };

@@ -1,5 +1,5 @@
 /** A prompt as `prompt-better generate` wrote it: all that turns inputs into the measured request. */
-internal class Definition(text: String) {
+internal class Definition(text: String, tables: String?) {
     private class Demo(json: Any?) {
         val key = toText(json.member("key"))
         val turns = json.member("turns").items.map { message(it.items[0], toText(it.items[1])) }
@@ -10,6 +10,7 @@ internal class Definition(text: String) {
     private val fixed = json.member("fixed").items.map(::Demo)
     private val pool = json.member("pool").items.map(::Demo)
     private val index = NearestIndex(pool.map { it.key }, pool.map { it.facets })
+    private val guesser = tables?.let(::Guesser)
     private val shape = json.member("schema").member("schema")
     private val textOutput = json.member("text_output")
     val schema = shape?.let(::toJson)
@@ -23,20 +24,27 @@ internal class Definition(text: String) {
         }
     }
 
-    fun request(values: Map<String, Any>, history: List<ChatMessage>): ChatRequest {
+    fun opinion(values: Map<String, Any>, history: List<ChatMessage>): Opinion? {
+        val texts = values.values.map(::toText) + history.asReversed().map { it.content }
+        val (isFamiliar, guesses) = guesser?.guess(texts.joinToString("\n")) ?: return null
+        return Opinion(json.member("guide"), isFamiliar, guesses)
+    }
+
+    fun request(values: Map<String, Any>, history: List<ChatMessage>, opinion: Opinion?): ChatRequest {
+        val named = opinion?.narrowed(json.member("schema"))
         val (opening, question) = scriptMessages(json, values, history)
         val sampling = json.member("sampling")
         fun number(name: String) = sampling.member(name) as Number?
         val demos = lastThatFit(demos(key(values, history)), opening + history + question)
         return ChatRequest(
             opening + demos.flatMap { it.turns } + history + question,
-            schema,
+            named.member("schema")?.let(::toJson) ?: schema,
             temperature = number("temperature")?.toDouble(),
             topP = number("top_p")?.toDouble(),
             topK = number("top_k")?.toInt(),
             maxTokens = number("max_tokens")?.toInt(),
             stop = sampling.member("stop_sequences").items.map(::toText),
-            namedSchema = json.member("schema"),
+            namedSchema = named ?: json.member("schema"),
         )
     }
 
@@ -64,6 +72,14 @@ internal class Definition(text: String) {
             }
         }
     }
+
+    /** An output of the guide's, read as a reply would be. Null if it would be refused. */
+    fun accepted(output: Map<*, *>, values: Map<String, Any>, history: List<ChatMessage>): Map<*, *>? =
+        try {
+            answer(if (textOutput == null) output else parsed(toText(output[textOutput] ?: "")), values, history)
+        } catch (_: Mismatch) {
+            null
+        }
 
     /** A demo with the same input would give the answer away. */
     private fun demos(key: String): List<Demo> {

@@ -45,6 +45,11 @@ sealed class PromptException(message: String) : RuntimeException(message) {
     class InvalidReply(reason: String) : PromptException("The reply breaks the schema: $reason.")
 }
 
+/** `GUIDE` if no request was sent, and `BOTH` if the guide changed the model's answer. */
+enum class AnsweredBy { STUDENT, GUIDE, BOTH }
+
+data class PromptResult<out Output>(val value: Output, val answeredBy: AnsweredBy)
+
 /** The companion of a generated answer. It is safe to share between threads. */
 abstract class GeneratedPrompt<Input, Output>(
     val promptName: String,
@@ -53,8 +58,9 @@ abstract class GeneratedPrompt<Input, Output>(
     format1: String,
     private val write: (Input) -> Map<String, Any?>,
     private val read: (Any?) -> Output,
+    tables: (() -> String)? = null,
 ) {
-    private val definition by lazy { Definition(format1) }
+    private val definition by lazy { Definition(format1, tables?.invoke()) }
 
     /** The JSON Schema that a reply has to follow, or null for plain text. */
     val schema: String?
@@ -62,36 +68,72 @@ abstract class GeneratedPrompt<Input, Output>(
 
     /** Chooses the demos and fills in the template. Throws [PromptException.InvalidInput]. */
     fun request(input: Input, history: List<ChatMessage> = emptyList()): ChatRequest =
-        checkingInput { definition.request(values(input), history) }
+        Call(input, history).request()
 
-    /** The model's text as a checked answer. Throws [PromptException.InvalidReply]. */
+    /** The model's text as a checked answer, weighed with the guide's. Throws [PromptException.InvalidReply]. */
     fun parse(reply: String, input: Input, history: List<ChatMessage> = emptyList()): Output =
-        answer(input, history) { definition.parsed(reply) }
+        Call(input, history).parse(reply).value
 
     /** [parse], for a reply that a client has already decoded into maps and lists. */
     fun check(reply: Map<String, Any?>, input: Input, history: List<ChatMessage> = emptyList()): Output =
-        answer(input, history) { reply }
+        Call(input, history).result { reply }.value
 
-    /** [request], then `ask`, which may suspend, then [parse]. */
+    /** The guide's answer alone, sure or not. Null unless it answers every required output. */
+    fun guess(input: Input, history: List<ChatMessage> = emptyList()): Output? = Call(input, history).guess()
+
+    /** Whether [run] would send a request. If not, [guess] has the answer. */
+    fun needsModel(input: Input, history: List<ChatMessage> = emptyList()): Boolean =
+        Call(input, history).sure() == null
+
+    /** Unless the guide is sure: [request], then `ask`, which may suspend, then [parse]. */
     inline fun run(
         input: Input,
         history: List<ChatMessage> = emptyList(),
         ask: (ChatRequest) -> String,
-    ): Output = parse(ask(request(input, history)), input, history)
+    ): Output = complete(input, history, ask).value
 
-    private fun values(input: Input) = checkingInput { definition.values(write(input)) }
+    /** [run], with who answered. */
+    inline fun complete(
+        input: Input,
+        history: List<ChatMessage> = emptyList(),
+        ask: (ChatRequest) -> String,
+    ): PromptResult<Output> = Call(input, history).let { it.sure() ?: it.parse(ask(it.request())) }
+
+    /** One input on its way to an answer. */
+    @PublishedApi
+    internal inner class Call(input: Input, private val history: List<ChatMessage>) {
+        private val values = checkingInput { definition.values(write(input)) }
+        private val opinion = definition.opinion(values, history)
+
+        fun guess(): Output? = opinion?.alone?.let(::accepted)
+
+        /** The result, if it takes no request. */
+        fun sure(): PromptResult<Output>? =
+            if (opinion?.isDecided == true) guess()?.let { PromptResult(it, AnsweredBy.GUIDE) } else null
+
+        fun request(): ChatRequest = checkingInput { definition.request(values, history, opinion) }
+
+        fun parse(reply: String): PromptResult<Output> = result { definition.parsed(reply) }
+
+        fun result(reply: () -> Any?): PromptResult<Output> {
+            val said =
+                try {
+                    definition.answer(reply(), values, history)
+                } catch (mismatch: Mismatch) {
+                    val standIn = if (opinion?.canStandIn == true) guess() else null
+                    return PromptResult(standIn ?: throw PromptException.InvalidReply(mismatch.message), AnsweredBy.BOTH)
+                }
+            val changed = opinion?.weighed(said)?.takeIf { it != said }?.let(::accepted)
+            return PromptResult(changed ?: read(said), if (changed == null) AnsweredBy.STUDENT else AnsweredBy.BOTH)
+        }
+
+        private fun accepted(output: Map<*, *>) = definition.accepted(output, values, history)?.let(read)
+    }
 
     private fun <Result> checkingInput(step: () -> Result): Result =
         try {
             step()
         } catch (mismatch: Mismatch) {
             throw PromptException.InvalidInput(mismatch.message)
-        }
-
-    private fun answer(input: Input, history: List<ChatMessage>, reply: () -> Any?) =
-        try {
-            read(definition.answer(reply(), values(input), history))
-        } catch (mismatch: Mismatch) {
-            throw PromptException.InvalidReply(mismatch.message)
         }
 }

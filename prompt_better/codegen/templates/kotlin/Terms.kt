@@ -14,7 +14,7 @@ internal fun fold(text: String): String =
 
 /** Each word's character 4-grams and each pair of adjacent words, once, in order. */
 internal fun terms(key: String): List<String> {
-    val words = words(key)
+    val words = wordSpans(key).map { if (it.kind == Kind.DIGIT) "0" else key.substring(it.start, it.end) }
     val pairs = (listOf("") + words).zipWithNext { first, second -> "$first\n$second" }
     return (words.flatMap(::grams) + pairs).distinct()
 }
@@ -28,22 +28,24 @@ internal fun codePoints(text: String): List<String> = buildList {
     }
 }
 
-private fun grams(word: String): List<String> =
-    codePoints(" $word ").windowed(GRAM_LENGTH) { it.joinToString("") }.ifEmpty { listOf(" $word ") }
+private fun grams(word: String): List<String> = runsOf(word, GRAM_LENGTH).ifEmpty { listOf(" $word ") }
 
-private fun words(key: String): List<String> {
-    val words = mutableListOf<StringBuilder>()
-    var previous = Kind.SEPARATOR
-    for (point in codePoints(key)) {
+/** Every run of so many code points in a word with a space on both sides. */
+private fun runsOf(word: String, size: Int): List<String> =
+    codePoints(" $word ").windowed(size) { it.joinToString("") }
+
+private class WordSpan(val kind: Kind, val start: Int, var end: Int)
+
+private fun wordSpans(text: String): List<WordSpan> {
+    val spans = mutableListOf<WordSpan>()
+    var end = 0
+    for (point in codePoints(text)) {
         val kind = kindOf(point)
-        when {
-            kind == Kind.DIGIT -> if (previous != kind) words.add(StringBuilder("0"))
-            kind == Kind.LETTER && previous == kind -> words.last().append(point)
-            kind != Kind.SEPARATOR -> words.add(StringBuilder(point))
-        }
-        previous = kind
+        end += point.length
+        val run = spans.lastOrNull()?.takeIf { it.kind == kind && kind != Kind.SINGLE }
+        if (run != null) run.end = end else spans.add(WordSpan(kind, end - point.length, end))
     }
-    return words.map { it.toString() }
+    return spans.filter { it.kind != Kind.SEPARATOR }
 }
 
 private fun kindOf(point: String): Kind {

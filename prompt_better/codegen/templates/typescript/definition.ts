@@ -14,6 +14,7 @@ interface Format2 extends Script {
   nearest: number;
   vote: number;
   window?: number;
+  guide?: GuideRules;
   fixed: Demo[];
   pool: Demo[];
 }
@@ -33,8 +34,10 @@ function invalidReply(problem: string): PromptError {
 class Definition {
   readonly json: Format2;
   private readonly index: NearestIndex;
+  private readonly guesser: Guesser | undefined;
 
-  constructor(text: string) {
+  constructor(text: string, tables: string | undefined) {
+    this.guesser = tables === undefined ? undefined : new Guesser(tables);
     this.json = JSON.parse(text) as Format2;
     const { opening, question, inputs } = parseKeepingFloats(text) as Format2;
     Object.assign(this.json, { opening, question });
@@ -56,6 +59,10 @@ class Definition {
     return values;
   }
 
+  opinion(values: Map<string, Value>, history: readonly ChatMessage[]): Opinion | undefined {
+    return this.json.guide && this.guesser && new Opinion(this.json.guide, this.guesser, values, history);
+  }
+
   request(values: Map<string, Value>, history: readonly ChatMessage[]): ChatRequest {
     const { schema, sampling } = this.json;
     const [opening, question] = scriptTurns(this.json, values, history);
@@ -72,7 +79,7 @@ class Definition {
   }
 
   /** The reply, checked, and without `quoted` values that are not in the inputs. */
-  answer(reply: string, values: Map<string, Value>, history: readonly ChatMessage[]): unknown {
+  answer(reply: string, values: Map<string, Value>, history: readonly ChatMessage[]): Members {
     const { schema } = this.json;
     const text = reply.replace(/^\s*<think>.*?<\/think>/s, "").trim();
     if (!text) throw invalidReply("it is empty");

@@ -44,17 +44,25 @@ export class PromptError extends Error {
   }
 }
 
+export interface PromptResult<Output> {
+  value: Output;
+  /** `guide` if no request was sent, and `both` if the guide changed the model's answer. */
+  answeredBy: "student" | "guide" | "both";
+}
+
 export class GeneratedPrompt<Input, Output> {
   readonly promptName: string;
   /** The same as in the report that measured this prompt. */
   readonly fingerprint: string;
   private readonly text: string;
+  private readonly tables: string | undefined;
   private loaded: Definition | undefined;
 
-  constructor(written: { promptName: string; fingerprint: string; format1: string }) {
+  constructor(written: { promptName: string; fingerprint: string; format1: string; tables?: string }) {
     this.promptName = written.promptName;
     this.fingerprint = written.fingerprint;
     this.text = written.format1;
+    this.tables = written.tables;
   }
 
   /** The JSON Schema that a reply has to follow, or null for plain text. */
@@ -64,21 +72,46 @@ export class GeneratedPrompt<Input, Output> {
 
   /** What `prompt-better render` prints, for any model client to send. */
   request(input: Input, history: readonly ChatMessage[] = []): ChatRequest {
-    return this.definition.request(this.definition.values(input), history);
+    return this.call(input, history).request();
   }
 
-  /** The model's text as a checked answer. */
+  /** The model's text as a checked answer, weighed with the guide's if there is one. */
   parse(reply: string, input: Input, history: readonly ChatMessage[] = []): Output {
-    return this.definition.answer(reply, this.definition.values(input), history) as Output;
+    return this.call(input, history).result(reply).value;
   }
 
-  /** Sends `request` once, and gives the reply to `parse`. */
+  /** The guide's answer alone, sure or not. Null unless it answers every required output. */
+  guess(input: Input, history: readonly ChatMessage[] = []): Output | null {
+    return this.call(input, history).guess();
+  }
+
+  /** Whether `run` would send a request. If not, `guess` has the answer. */
+  needsModel(input: Input, history: readonly ChatMessage[] = []): boolean {
+    return this.call(input, history).sure() === null;
+  }
+
+  /** Unless the guide is sure, sends `request` once and gives the reply to `parse`. */
   async run(input: Input, options: RunOptions): Promise<Output> {
-    const reply = await complete(this.request(input, options.history), options);
-    return this.parse(reply, input, options.history);
+    return (await this.complete(input, options)).value;
+  }
+
+  /** `run`, with who answered. */
+  async complete(input: Input, options: RunOptions): Promise<PromptResult<Output>> {
+    const call = this.call(input, options.history);
+    return (
+      call.sure() ??
+      complete(call.request(), options).then(
+        (reply) => call.result(reply),
+        (error: unknown) => call.standIn(error),
+      )
+    );
+  }
+
+  private call(input: Input, history: readonly ChatMessage[] | undefined): Call<Output> {
+    return new Call(this.definition, input, history);
   }
 
   private get definition(): Definition {
-    return (this.loaded ??= new Definition(this.text));
+    return (this.loaded ??= new Definition(this.text, this.tables));
   }
 }

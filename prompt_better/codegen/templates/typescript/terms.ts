@@ -2,7 +2,7 @@
 
 const GRAM_LENGTH = 4;
 // From U+2E80 up are the scripts written without spaces, where each character is a word.
-const WORDS = /(\p{Nd}+)|[^\p{N}\p{P}\p{S}\p{Z}\p{C}\u2e80-\u{10ffff}]+|[^\p{Z}\p{Cc}]/gu;
+const WORDS = /(\p{Nd}+)|([^\p{N}\p{P}\p{S}\p{Z}\p{C}\u2e80-\u{10ffff}]+)|[^\p{Z}\p{Cc}]/gu;
 
 /** NFC, each code point in lower case, and each run of ASCII white space as one space. */
 function fold(text: string): string {
@@ -19,7 +19,6 @@ function terms(key: string): string[] {
 }
 
 function grams(word: string): string[] {
-  const padded = [...` ${word} `];
-  const length = Math.max(1, padded.length - GRAM_LENGTH + 1);
-  return Array.from({ length }, (_, at) => padded.slice(at, at + GRAM_LENGTH).join(""));
+  const runs = runsOf(word, GRAM_LENGTH);
+  return runs.length > 0 ? runs : [` ${word} `];
 }

@@ -46,6 +46,16 @@ where Answer.Input: FromJSON {
         ChatRequest.Message(.init(rawValue: $0["role"].string!)!, $0["content"].string!)
     }
     let request = try type.request(input, history: history)
+    if command["guided"].bool == true {
+        let result = try? await type.complete(input, history: history)
+        let needsModel = try type.needsModel(input, history: history)
+        return [
+            "answer": result.map { parsed($0.value) } ?? .null,
+            "answered_by": (result?.answeredBy.rawValue).promptValue,
+            "guess": try type.guess(input, history: history).map { parsed($0) } ?? .null,
+            "schema": needsModel ? request.schema?.json ?? .null : .null,
+        ]
+    }
     return [
         "messages": .array(
             request.messages.map {

@@ -20,10 +20,31 @@ public enum PromptUpdate<Answer: GeneratedPrompt> {
 extension GeneratedPrompt {
     public static var isAvailable: Bool { DeviceModel.unavailability == nil }
 
-    /// Asks the model in a fresh session. Throws a `PromptError`, or a `CancellationError`.
+    /// Unless the guide is sure, asks the model in a fresh session.
+    /// Throws a `PromptError`, or a `CancellationError`.
     public static func run(_ input: Input, history: [ChatRequest.Message] = []) async throws -> Self
     {
-        try Self(await content(for: input, history: history, onProgress: nil))
+        try await complete(input, history: history).value
+    }
+
+    /// `run`, with who answered.
+    public static func complete(_ input: Input, history: [ChatRequest.Message] = []) async throws
+        -> PromptResult<Self>
+    {
+        let result = try await result(for: input, history: history, onProgress: nil)
+        return PromptResult(value: try Self(result.value), answeredBy: result.answeredBy)
+    }
+
+    /// The guide's answer alone, sure or not. Nil unless it answers every required output.
+    public static func guess(_ input: Input, history: [ChatRequest.Message] = []) throws -> Self? {
+        try call(input, history).guess.map(Self.init)
+    }
+
+    /// Whether `run` would ask the model.
+    public static func needsModel(_ input: Input, history: [ChatRequest.Message] = []) throws
+        -> Bool
+    {
+        try call(input, history).sure == nil
     }
 
     /// `run`, with the answer as it grows. Leaving the loop stops the model.
@@ -33,12 +54,12 @@ extension GeneratedPrompt {
         AsyncThrowingStream<(content: GeneratedContent, isLast: Bool), any Error> { updates in
             let task = Task {
                 do {
-                    let whole = try await content(for: input, history: history) { text in
+                    let whole = try await result(for: input, history: history) { text in
                         if let part = try? GeneratedContent(json: definition.json(of: text)) {
                             updates.yield((part, false))
                         }
                     }
-                    updates.yield((whole, true))
+                    updates.yield((whole.value, true))
                     updates.finish()
                 } catch {
                     updates.finish(throwing: error)
@@ -63,15 +84,22 @@ extension GeneratedPrompt {
     public static func request(_ input: Input, history: [ChatRequest.Message] = []) throws
         -> ChatRequest
     {
-        try definition.request(definition.values(input.promptValue), history: history)
+        try call(input, history).request()
     }
 
-    private static func content(
+    private static func call(_ input: Input, _ history: [ChatRequest.Message]) throws -> PromptCall
+    {
+        PromptCall(definition, values: try definition.values(input.promptValue), history: history)
+    }
+
+    private static func result(
         for input: Input, history: [ChatRequest.Message], onProgress: DeviceModel.Progress?
-    ) async throws -> GeneratedContent {
-        let values = try definition.values(input.promptValue)
-        let request = try definition.request(values, history: history)
-        let reply = try await DeviceModel.respond(to: request, onProgress: onProgress)
-        return try definition.answer(in: reply, to: values, history: history)
+    ) async throws -> PromptResult<GeneratedContent> {
+        let call = try call(input, history)
+        if let sure = call.sure { return PromptResult(value: sure, answeredBy: .guide) }
+        let request = try call.request()
+        return try await call.result {
+            try await DeviceModel.respond(to: request, onProgress: onProgress)
+        }
     }
 }

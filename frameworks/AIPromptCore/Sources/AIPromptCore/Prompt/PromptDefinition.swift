@@ -1,5 +1,3 @@
-import FoundationModels
-
 /// A prompt as `prompt-better generate` wrote it: all that turns inputs into the measured request.
 public struct PromptDefinition: Sendable {
     private struct Input {
@@ -23,6 +21,7 @@ public struct PromptDefinition: Sendable {
     /// Nil if the reply is plain text.
     public let schema: ResponseSchema?
     public let sampling: Sampling
+    let guide: PromptGuide?
     private let script: Script
     private let inputs: [Input]
     private let quoted: [String]
@@ -37,19 +36,21 @@ public struct PromptDefinition: Sendable {
     @available(*, unavailable, message: "Run prompt-better generate again.")
     public init(format1 text: String) { fatalError() }
 
-    public init(format2 text: String) {
+    public init(format2 text: String, tables: String? = nil) {
         do {
-            try self.init(PromptJSON(parsing: text.utf8))
+            try self.init(
+                PromptJSON(parsing: text.utf8), tables.map { try PromptJSON(parsing: $0.utf8) })
         } catch {
             preconditionFailure("A generated prompt is damaged (\(error)). Generate it again.")
         }
     }
 
-    private init(_ json: PromptJSON) throws {
+    private init(_ json: PromptJSON, _ tables: PromptJSON?) throws {
         func list(_ value: PromptJSON) -> [PromptJSON] { value.items ?? [] }
         let sent = json["schema"]
         schema =
             sent.isNull ? nil : try ResponseSchema(name: sent["name"].text, json: sent["schema"])
+        guide = tables.map { PromptGuide(json["guide"], tables: $0) }
         script = Script(json: json)
         let options = json["sampling"]
         sampling = Sampling(
@@ -111,19 +112,24 @@ public struct PromptDefinition: Sendable {
     }
 
     /// The reply, checked, and without `quoted` values that are not in the inputs.
-    func answer(in reply: ChatReply, to values: PromptJSON, history: [ChatRequest.Message]) throws
-        -> GeneratedContent
+    func answer(in reply: String, to values: PromptJSON, history: [ChatRequest.Message]) throws
+        -> PromptJSON
     {
-        let text = self.json(of: reply.text)
-        if script.textOutput != nil, reply.text.trimmed().isEmpty {
+        let text = self.json(of: reply)
+        if script.textOutput != nil, reply.trimmed().isEmpty {
             throw PromptError.invalidReply("the reply is empty")
         }
         let json = try PromptJSON(parsing: text.utf8)
         if let problem = schema?.shape.problem(with: json) {
             throw PromptError.invalidReply(problem)
         }
-        return try GeneratedContent(
-            json: onlyQuotes(in: json, of: key(values, history)).description)
+        return quoted.isEmpty ? json : onlyQuotes(in: json, of: key(values, history))
+    }
+
+    /// An output as the model would write it.
+    func reply(saying output: PromptJSON) -> String {
+        if let name = script.textOutput { return output[name].string ?? "" }
+        return (schema?.shape.arranged(output) ?? output).description
     }
 
     /// A reply, or the start of one, as JSON. Plain text goes under its output's name.

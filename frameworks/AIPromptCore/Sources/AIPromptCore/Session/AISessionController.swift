@@ -49,10 +49,11 @@ public final class AISessionController {
         with definition: PromptDefinition, _ input: String, _ context: [String: String]
     ) async throws -> GeneratedContent {
         let values = definition.values(first: input, others: context)
-        let call = try ModelCall(definition.request(values, history: []))
-        session = call.session
-        return try definition.answer(
-            in: await call.respond(onProgress: nil), to: values, history: [])
+        // The model is asked even if the guide is sure, since later calls build on this turn.
+        let call = PromptCall(definition, values: values, history: [])
+        let model = try ModelCall(call.request())
+        session = model.session
+        return try await call.result { try await model.respond(onProgress: nil) }.value
     }
 
     private var greedy: GenerationOptions { Sampling(temperature: 0).generationOptions }

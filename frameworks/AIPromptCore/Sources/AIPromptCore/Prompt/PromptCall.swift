@@ -1,0 +1,78 @@
+import FoundationModels
+
+/// `guide` if no request was sent, and `both` if the guide changed the model's answer.
+public enum AnsweredBy: String, Sendable {
+    case student, guide, both
+}
+
+public struct PromptResult<Value> {
+    public let value: Value
+    public let answeredBy: AnsweredBy
+}
+
+extension PromptResult: Sendable where Value: Sendable {}
+
+/// One input on its way to an answer.
+struct PromptCall: Sendable {
+    private let definition: PromptDefinition
+    private let values: PromptJSON
+    private let history: [ChatRequest.Message]
+    private let opinion: Opinion?
+
+    init(_ definition: PromptDefinition, values: PromptJSON, history: [ChatRequest.Message]) {
+        self.definition = definition
+        self.values = values
+        self.history = history
+        opinion = definition.guide?.opinion(on: values, history: history)
+    }
+
+    var guess: GeneratedContent? { opinion.flatMap { accepted($0.alone) } }
+
+    /// The answer, if it takes no request.
+    var sure: GeneratedContent? { opinion?.isDecided == true ? guess : nil }
+
+    func request() throws -> ChatRequest {
+        var request = try definition.request(values, history: history)
+        if let opinion { request.schema = try request.schema.map(opinion.narrowed) }
+        return request
+    }
+
+    /// The model's answer weighed with the guide's, which also stands in for an unusable reply.
+    func result(asking model: @Sendable () async throws -> ChatReply) async throws
+        -> PromptResult<GeneratedContent>
+    {
+        let said: PromptJSON
+        do {
+            said = try definition.answer(in: await model().text, to: values, history: history)
+        } catch {
+            guard PromptError(error).isUnusableReply, opinion?.canStandIn == true, let guess
+            else { throw error }
+            return PromptResult(value: guess, answeredBy: .both)
+        }
+        // Swift's `==` equates texts that Python tells apart.
+        if let weighed = opinion?.weighed(said),
+            !weighed.description.utf8.elementsEqual(said.description.utf8),
+            let changed = accepted(weighed)
+        {
+            return PromptResult(value: changed, answeredBy: .both)
+        }
+        return PromptResult(
+            value: try GeneratedContent(json: said.description), answeredBy: .student)
+    }
+
+    /// An output is read as a reply would be. Nil if it would be refused.
+    private func accepted(_ output: PromptJSON) -> GeneratedContent? {
+        let reply = definition.reply(saying: output)
+        return try? GeneratedContent(
+            json: definition.answer(in: reply, to: values, history: history).description)
+    }
+}
+
+extension PromptError {
+    fileprivate var isUnusableReply: Bool {
+        switch self {
+        case .invalidReply, .cutOff, .refusal, .guardrail: true
+        default: false
+        }
+    }
+}

@@ -1,0 +1,85 @@
+// How the guide reads a text, as prompt-better's `docs/guide-tables.md` defines it.
+
+const LONGEST_TEXT = 5000;
+const LONGEST_PIECE = 16;
+const AFFIX = 3;
+
+type Trait = "word" | "shape" | "prefix" | "suffix" | "class" | "size" | "gap" | "line" | "again";
+type KeyTemplate = [trait: Trait, distance: number][];
+
+interface Word {
+  start: number;
+  end: number;
+  /** The rows of its pieces. */
+  pieces: number[];
+  traits: Record<Trait, string>;
+}
+
+/** A text in NFC, and the words of its start. */
+interface Reading {
+  text: string;
+  isCut: boolean;
+  words: Word[];
+}
+
+function rowsOf(keys: string): Map<string, number> {
+  return new Map(keys.split("\n").slice(0, -1).map((key, row) => [key, row]));
+}
+
+function readText(given: string, known: Map<string, number>, classes: string): Reading {
+  const text = given.normalize("NFC");
+  const head = [...text.slice(0, 2 * LONGEST_TEXT)].slice(0, LONGEST_TEXT).join("");
+  const lineEnd = head.indexOf("\n");
+  const words: Word[] = [];
+  const latest = new Map<string, Word["traits"]>();
+  for (const { 0: written, 1: digits, 2: letters, index: start } of head.matchAll(WORDS)) {
+    const word = digits ? "0" : fold(written);
+    const points = [...word];
+    const pieces = piecesOf([" ", ...points], known);
+    const traits = {
+      word,
+      shape: digits ? "0" : letters ? caseOf(letters) : ".",
+      prefix: points.slice(0, AFFIX).join(""),
+      suffix: points.slice(-AFFIX).join(""),
+      class: classes.charAt(pieces[0] ?? 0),
+      size: String(Math.min(pieces.length, 3)),
+      gap: words.at(-1)?.end === start ? "0" : "1",
+      line: lineEnd >= 0 && lineEnd < start ? "1" : "0",
+      again: "0",
+    };
+    Object.assign(latest.get(word) ?? {}, { again: "1" });
+    latest.set(word, traits);
+    words.push({ start, end: start + written.length, pieces, traits });
+  }
+  return { text, isCut: head.length < text.length, words };
+}
+
+/** The key that each template gives at one word. */
+function keysAt(words: Word[], at: number, templates: KeyTemplate[]): string[] {
+  return templates.map((template, number) =>
+    [number, ...template.map(([trait, distance]) => words[at + distance]?.traits[trait] ?? "")].join(" "),
+  );
+}
+
+/** Every run of so many code points in a word with a space on both sides. */
+function runsOf(word: string, size: number): string[] {
+  const padded = [...` ${word} `];
+  return Array.from({ length: padded.length - size + 1 }, (_, at) => padded.slice(at, at + size).join(""));
+}
+
+function caseOf(letters: string): string {
+  const rest = [...letters].slice(1).join("");
+  return fold(letters) === letters ? "x" : fold(rest) === rest ? "Xx" : "X";
+}
+
+/** The longest piece that fits, again and again. A space that starts no piece is passed over. */
+function piecesOf(padded: string[], known: Map<string, number>): number[] {
+  const rows: number[] = [];
+  for (let at = 0; at < padded.length; ) {
+    let end = Math.min(padded.length, at + LONGEST_PIECE);
+    while (end > at && !known.has(padded.slice(at, end).join(""))) end--;
+    if (end > at || at > 0) rows.push(known.get(padded.slice(at, end).join("")) ?? 0);
+    at = Math.max(end, at + 1);
+  }
+  return rows;
+}
