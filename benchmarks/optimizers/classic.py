@@ -16,7 +16,21 @@ from prompt_better.spec import PromptFieldSpec
 from prompt_better.spec.values import to_text
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
-_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_NUMBERS = [
+    "zero",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+]
 _SPELLED = {word: number for number, word in enumerate(_NUMBERS)}
 
 
@@ -80,7 +94,9 @@ def crf(arena: Arena) -> Winner:
 
 def _features(words: Sequence[str]) -> list[list[str]]:
     def traits(word: str) -> list[str]:
-        shape = re.sub(r"(.)\1+", r"\1", re.sub("[a-z]", "x", re.sub("[A-Z]", "X", re.sub(r"\d", "0", word))))
+        shape = re.sub(
+            r"(.)\1+", r"\1", re.sub("[a-z]", "x", re.sub("[A-Z]", "X", re.sub(r"\d", "0", word)))
+        )
         return [f"word={word.lower()}", f"shape={shape}", f"end={word[-3:].lower()}"]
 
     padded = ["<", "<", *words, ">", ">"]

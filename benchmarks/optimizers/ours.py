@@ -1,25 +1,26 @@
 """prompt-better as a contender, through its command line."""
 
 from __future__ import annotations
-from functools import cache
 
 import json
 import os
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from benchmarks.optimizers.contender import TIMEOUT_SECONDS, Arena, Winner
-from benchmarks.optimizers.task import Output
 
 TEST = "test.jsonl"
 
 
 def first_draft(arena: Arena) -> Winner:
     prompt = _project(arena)
-    return Winner("the first draft", lambda: [r["candidate_output"] for r in _results(arena, prompt)])
+    return Winner(
+        "the first draft", lambda: [r["candidate_output"] for r in _results(arena, prompt)]
+    )
 
 
 def optimized(arena: Arena, *, flags: tuple[str, ...] = (), cases: int | None = None) -> Winner:

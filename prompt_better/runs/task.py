@@ -1,7 +1,6 @@
 """A prompt with its cases: all that a command reads before it asks a model."""
 
 from __future__ import annotations
-from prompt_better.spec import Guide
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +17,7 @@ from prompt_better.cases.groups import Groups, short_hash
 from prompt_better.cases.identity import fold
 from prompt_better.cases.split import SplitRecord
 from prompt_better.errors import InputError
-from prompt_better.files import first_repeat, json_document
+from prompt_better.files import digest, first_repeat, json_document
 from prompt_better.formats import companion_files, select_prompts
 from prompt_better.formats.paths import PROMPT_JSON, optimized_file
 from prompt_better.progress import Progress
@@ -38,8 +37,9 @@ from prompt_better.runtime import PromptProgram
 from prompt_better.runtime.program import program_of
 from prompt_better.scoring.objective import labels_named
 from prompt_better.settings import Settings
-from prompt_better.spec import PromptSpec
+from prompt_better.spec import Guide, PromptSpec
 from prompt_better.spec.values import to_text
+from prompt_better.writing import write_lock
 
 if TYPE_CHECKING:
     from prompt_better.runs.folds import Folds
@@ -126,7 +126,9 @@ class Task:
         twins = self.groups.twins(self.demo_keys(spec)) if spec.demos.all else None
         if spec.guide is None:
             return program_of(spec, twins)
-        return program_of(spec, twins, self.folds(self._learned_by(spec.guide)).guessing(spec.guide))
+        return program_of(
+            spec, twins, self.folds(self._learned_by(spec.guide)).guessing(spec.guide)
+        )
 
     def _learned_by(self, guide: Guide) -> Iterable[Case]:
         """With no record of its cases, a guide is taken to know all of the prompt's own."""
@@ -140,7 +142,9 @@ class Task:
         """Store that a new guide has learned from every case. The prompt's own is kept too."""
         with write_lock():
             record, own = SplitRecord.read(path := self.results / SPLIT), self.spec.guide
-            record.guides = {f: known for f, known in record.guides.items() if own and f == own.file}
+            record.guides = {
+                f: known for f, known in record.guides.items() if own and f == own.file
+            }
             record.guides[guide.file] = sorted({short_hash(case.key) for case in self.cases})
             record.save(path)
 

@@ -51,7 +51,7 @@ _FOR_TEXT = (
     DemoStrategy(fixed=_SET_SIZE, layout=_IN_USER),
 )
 # A vote would only repeat the guide, and fixed demos stay in the prefix cache.
-_BESIDE_A_GUIDE = (DemoStrategy(fixed=_SET_SIZE), DemoStrategy(nearest=4), DemoStrategy(nearest=8))
+_BESIDE_A_GUIDE = (DemoStrategy(fixed=16), DemoStrategy(nearest=4), DemoStrategy(nearest=8))
 _WITHOUT_DEMOS = (DemoStrategy(), DemoStrategy(layout=_BARE), DemoStrategy(layout=_IN_USER))
 
 

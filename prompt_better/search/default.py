@@ -94,9 +94,11 @@ class RacingSearch(Teleprompter):
             state.best = Candidate("no demos", self._base)
             demos = bootstrap_traces(state, self._base, effort.trace_attempts)
         cases, guiding = race_order(self._problem), self._guiding(state)
+        if guiding:
+            cases = interleaved(guiding.unsure(BLOCK), lambda case: stratum(self._base, case))
+            demos = self._raced_first(demos, cases)
         candidates = self._candidates(demos, state.models.budget.calls_left())
         if guiding:
-            cases = interleaved(guiding.unsure(2 * BLOCK), lambda c: stratum(self._base, c))
             candidates += self._narrowed(guiding, candidates, state)
         leader = Race(state, cases, candidates).run(self._demo_calls(candidates), config.num_trials)
         winner = self._weighed(state, guiding, leader, cases)
@@ -115,6 +117,11 @@ class RacingSearch(Teleprompter):
         state.progress.step("Fitting the guide")
         is_balanced = problem.config.objective != "accuracy"
         return Guiding(self._base, problem.folds(), race_order(problem), is_balanced=is_balanced)
+
+    def _raced_first(self, demos: list[Demo], cases: list[Case]) -> list[Demo]:
+        """Fixed demos come from the end. Racing on one would remove it, and the cached prefix."""
+        raced, key_of = {case.key for case in cases[: 2 * BLOCK]}, self._problem.consent.key_of
+        return sorted(demos, key=lambda demo: key_of(demo) not in raced)
 
     def _narrowed(
         self, guiding: Guiding, candidates: list[Candidate], state: SearchState
@@ -150,7 +157,7 @@ class RacingSearch(Teleprompter):
     def _candidates(self, demos: list[Demo], calls: float) -> list[Candidate]:
         """As many as the calls can tell apart. With few calls, that is just the favourite."""
         problem = self._problem
-        count = problem.config.num_candidates or self._effort.candidates - self._has_guide
+        count = problem.config.num_candidates or self._effort.candidates - 2 * self._has_guide
         block = min(BLOCK, len(problem.distinct))
         count = int(max(1, min(count, calls / block)))
         original = Candidate("original", within_limit(problem.spec, problem))

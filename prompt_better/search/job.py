@@ -1,10 +1,10 @@
 """One search from start to end: the split, the optimizer, the tests and the sealed test."""
 
 from __future__ import annotations
-from functools import partial
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean
 
 from pydantic import BaseModel
