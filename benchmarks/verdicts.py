@@ -2,6 +2,7 @@
 
 Each run is the real `optimize --apply` command, against a simulated student on loopback whose
 true accuracy, with demos and without, is known. Its errors with and without are independent.
+The messages are random words, so a guide can learn nothing from them and must do no harm.
 """
 
 from __future__ import annotations
@@ -65,7 +66,7 @@ class Ending:
     calls: int
 
 
-def simulate(situation: Situation, seed: int) -> Ending:
+def simulate(situation: Situation, seed: int, *, guide: bool = True) -> Ending:
     chance, count = random.Random(seed), situation.cases // situation.copies
     words = ["".join(chance.choices(string.ascii_lowercase, k=6)) for _ in range(5000)]
     truth = {" ".join(chance.sample(words, 8)): n < count * situation.urgent for n in range(count)}
@@ -82,7 +83,7 @@ def simulate(situation: Situation, seed: int) -> Ending:
             (home / "dataset.jsonl").write_text("\n".join(map(json.dumps, rows)))
             for search in range(situation.searches):
                 student.script = _student(situation, truth, f"{seed} {search}")
-                report = _optimize(home.parent, student.url)
+                report = _optimize(home.parent, student.url, "--guide" if guide else "--no-guide")
                 if report["applied"]:
                     break
     finally:
@@ -100,8 +101,8 @@ def _student(situation: Situation, truth: dict[str, bool], draw: str) -> Callabl
     return answer
 
 
-def _optimize(prompts: Path, url: str) -> Any:
-    flags = ["--student-model", "m", "--student-base-url", url, "--num-threads", "1"]
+def _optimize(prompts: Path, url: str, guide: str) -> Any:
+    flags = ["--student-model", "m", "--student-base-url", url, "--num-threads", "1", guide]
     with redirect_stdout(out := StringIO()), redirect_stderr(StringIO()), suppress(SystemExit):
         command(
             ["optimize", "--prompts-dir", str(prompts), "--ship-cases", "--apply", "--json", *flags]
@@ -109,12 +110,12 @@ def _optimize(prompts: Path, url: str) -> Any:
     return json.loads(out.getvalue())["Triage"]
 
 
-def main(runs: int = 100, large_runs: int = 5, only: str = "") -> None:
+def main(runs: int = 100, large_runs: int = 5, only: str = "", guide: bool = True) -> None:
     print("| Situation | Runs | `improved` | Applied | Most student calls |\n|---|---|---|---|---|")
     for name, situation in SITUATIONS.items():
         if only in name:
             seeds = range(large_runs if situation.cases > 1000 else runs)
-            endings = [simulate(situation, seed) for seed in seeds]
+            endings = [simulate(situation, seed, guide=guide) for seed in seeds]
             improved, applied = (
                 sum(e.is_improved for e in endings),
                 sum(e.is_applied for e in endings),

@@ -1,14 +1,15 @@
 import json
 from contextlib import nullcontext
+from functools import partial
 from itertools import count
 
 import pytest
 
-from benchmarks.optimizers import ours, peers
+from benchmarks.optimizers import ours, peers, report
 from benchmarks.optimizers.__main__ import main
 from benchmarks.optimizers.contender import Arena
 from benchmarks.optimizers.proxy import metered
-from benchmarks.optimizers.results import STUDENT, read_results
+from benchmarks.optimizers.results import read_results
 from benchmarks.optimizers.server import Server, Upstream
 from benchmarks.optimizers.task import Task, score
 from tests.support import pets
@@ -21,7 +22,10 @@ def test_the_metric():
     assert score(reference, None) == 0
 
 
-@pytest.mark.parametrize("contender", [ours.optimized, peers.labeled_few_shot, peers.miprov2])
+@pytest.mark.parametrize(
+    "contender",
+    [partial(ours.optimized, flags=("--no-guide",)), peers.labeled_few_shot, peers.miprov2],
+)
 def test_a_contender_is_metered_and_resumes_for_free(project, tmp_path, contender):
     def student(body):
         assert "label" in body["response_format"]["json_schema"]["schema"]["properties"]
@@ -54,22 +58,21 @@ def test_a_contender_is_metered_and_resumes_for_free(project, tmp_path, contende
     assert (compete(), len(model.requests)) == ((answers, cost), calls)
 
 
-def test_a_greater_effort_replays_a_lesser_ones_calls_and_still_pays_for_them(
-    project, tmp_path, monkeypatch
-):
+def test_each_contender_runs_on_the_tasks_that_suit_it(project, tmp_path, monkeypatch):
     project.write("tasks/pets/prompt.json", pets.SPEC)
     project.write("tasks/pets/train.jsonl", "\n".join(map(json.dumps, pets.cases(24))))
     project.write("tasks/pets/test.jsonl", "\n".join(map(json.dumps, pets.cases(30)[24:])))
-    student, teacher = project.serve(pets.needs_demos), project.serve(teacher_saying("Think."))
+    url = project.serve(lambda body: {"label": "dog"}).url.removesuffix("/v1")
+    monkeypatch.setattr(
+        Server, "serving", lambda *_: nullcontext(Upstream(url, "key", count().__next__))
+    )
 
-    def serving(_, name):
-        url = (student if name == STUDENT else teacher).url.removesuffix("/v1")
-        return nullcontext(Upstream(url, "key", count().__next__))
+    main(project.root / "tasks", ["crf", "ours"], results=tmp_path / "results")
 
-    monkeypatch.setattr(Server, "serving", serving)
-    main(project.root / "tasks", ["ours", "ours-medium"], results=tmp_path / "results")
-    light, medium = read_results(tmp_path / "results")
+    (result,) = read_results(tmp_path / "results")
+    assert result.scores == result.guide_scores == [1] * 6
 
-    assert medium.search.seconds == medium.search.calls > light.search.calls
-    assert len(student.requests) < medium.search.calls + medium.test.calls + light.search.calls
-    assert light.scores == medium.scores == [1] * 6
+
+def test_the_page_shows_the_stored_results():
+    page = report.PAGE.read_text("utf-8")
+    assert report.redrawn(page) == page

@@ -72,6 +72,7 @@ def follow(page, project, monkeypatch):
     for role, script in SCRIPTS.get(page.name, ANY_ANSWERS).items():
         monkeypatch.setenv(f"PROMPT_BETTER_{role.upper()}_BASE_URL", project.serve(script).url)
         monkeypatch.setenv(f"PROMPT_BETTER_{role.upper()}_MODEL", "m")
+    monkeypatch.delenv("PROMPT_BETTER_GUIDE")
     Path("prompt-better.json").unlink()
     monkeypatch.syspath_prepend(ROOT / "example/prompts/notes")
     project.write("runs.jsonl", json.dumps(LOGGED))

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
 from benchmarks.optimizers.lineup import CONTENDERS
-from benchmarks.optimizers.proxy import Cost
 from benchmarks.optimizers.results import (
     RESULTS,
     STUDENT,
@@ -22,7 +20,7 @@ from prompt_better.scoring.stats import share_interval
 from prompt_better.writing import write_file
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
-_UNITS = {"seconds": "All seconds", "computed_tokens": "All computed tokens", "calls": "All calls"}
+FIVE = ("banking", "clickbait", "entities", "snips_slots", "topic")
 Runs = dict[str, dict[str, list[Result]]]
 
 
@@ -39,11 +37,6 @@ def _rank(contender: str) -> tuple[bool, int]:
     return bool(student), list(CONTENDERS).index(name)
 
 
-def timed_alike(results: Sequence[Result]) -> list[Result]:
-    """Those on the server of the latest run, whose seconds can be compared."""
-    return [result for result in results if result.server == results[-1].server]
-
-
 def case_scores(seeds: Sequence[Result]) -> list[float]:
     return [fmean(scores) for scores in zip(*(run.scores for run in seeds), strict=True)]
 
@@ -53,33 +46,34 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def score_table(runs: Runs) -> str:
-    tasks = sorted({task for by_task in runs.values() for task in by_task})
-    rows = []
+    tasks, rows = sorted({task for by_task in runs.values() for task in by_task}), []
     for contender, by_task in runs.items():
-        scores = {task: case_scores(seeds) for task, seeds in by_task.items()}
-        cells = [_with_interval(scores[task]) if task in scores else "not run" for task in tasks]
-        mean = f"{fmean(map(fmean, scores.values())):.3f}" if len(scores) == len(tasks) else ""
-        rows.append([contender, str(min(map(len, by_task.values()))), *cells, mean])
-    return markdown(["Contender", "Fewest seeds", *tasks, "Mean"], rows)
+        rows.append(_score_row(contender, tasks, {t: case_scores(s) for t, s in by_task.items()}))
+        if alone := {t: s[0].guide_scores for t, s in by_task.items() if s[0].guide_scores}:
+            rows += [_score_row("its guide alone", tasks, alone)] * (contender.split()[0] == "ours")
+    return markdown(["Contender", *tasks, "Mean of five"], rows)
 
 
-def _with_interval(scores: list[float]) -> str:
+def _score_row(name: str, tasks: Sequence[str], scores: Mapping[str, Sequence[float]]) -> list[str]:
+    cells = [_with_interval(scores[task]) if task in scores else "" for task in tasks]
+    has_all = scores.keys() >= set(FIVE)
+    return [name, *cells, f"{fmean(fmean(scores[task]) for task in FIVE):.3f}" if has_all else ""]
+
+
+def _with_interval(scores: Sequence[float]) -> str:
     low, high = share_interval(fmean(scores), len(scores))
     return f"{fmean(scores):.2f} ({low:.2f}-{high:.2f})"
 
 
 def difference_table(runs: Runs) -> str:
-    """Each contender less `ours`, case by case. Our own variants meet it at the same seeds."""
+    """Each contender less `ours`, case by case."""
     rows = []
     for contender, by_task in runs.items():
-        changes: list[float] = []
-        for task, seeds in by_task.items():
-            ours = runs["ours"][task]
-            if contender.startswith("ours"):
-                ours = [run for run in ours if run.seed in {other.seed for other in seeds}]
-            changes += _paired(case_scores(seeds), case_scores(ours))
+        tasks = [task for task in by_task if task in FIVE]
+        pairs = ((case_scores(by_task[task]), case_scores(runs["ours"][task])) for task in tasks)
+        changes = [change for pair in pairs for change in _paired(*pair)]
         if contender != "ours":
-            rows.append([contender, str(len(by_task)), _change(changes, digits=3)])
+            rows.append([contender, str(len(tasks)), _change(changes, digits=3)])
     return markdown(["Contender", "Tasks", "Its score less that of `ours`"], rows)
 
 
@@ -92,93 +86,55 @@ def _change(changes: Sequence[float], digits: int = 2) -> str:
     return f"{fmean(changes):+.{digits}f} ± {margin:.{digits}f}"
 
 
-def cost_table(runs: Runs) -> str:
-    """A row for each run."""
-    header = ["Contender", "Task", "Seed", "Student calls", "Computed tokens", "Student s"]
-    header += ["Teacher s", "Winner", "Its prompt tokens", "Its longest call", "Its CPU s a call"]
+def token_table(runs: Runs) -> str:
+    """A row for each contender that has asked the student on all five tasks."""
+    firsts = {c: [ts[t][0] for t in FIVE] for c, ts in runs.items() if ts.keys() >= set(FIVE)}
+    theirs = sum(run.search.computed_tokens for run in firsts["miprov2"])
     rows = [
         [
-            *(contender, task, str(run.seed), str(run.search.calls)),
-            f"{run.search.computed_tokens:,}",
-            f"{run.search.seconds:,.0f}",
-            f"{run.teacher.seconds:,.0f}",
-            run.winner,
-            f"{run.test.prompt_tokens / run.test.calls:,.0f}",
-            f"{run.test.longest_call:,}" if run.test.longest_call else "",
-            f"{run.test.seconds / run.test.calls:.2f}",
+            contender,
+            f"{fmean(run.search.calls for run in own):,.0f}",
+            f"{sum(run.search.computed_tokens for run in own) / theirs:.2f}",
+            f"{fmean(run.test.calls / len(run.scores) for run in own):.0%}",
+            f"{fmean(run.test.computed_tokens / len(run.scores) for run in own):.1f}",
+        ]
+        for contender, own in firsts.items()
+        if any(run.test.calls for run in own)
+    ]
+    header = ["Contender", "Calls of the search", "Its tokens, as a share of MIPROv2's"]
+    return markdown([*header, "Inputs that reach the model", "Tokens for each input"], rows)
+
+
+def winner_table(runs: Runs) -> str:
+    rows = [
+        [
+            *(contender, task, run.winner, f"{run.search.computed_tokens:,}"),
+            f"{run.test.calls / len(run.scores):.0%}",
+            f"{run.test.computed_tokens / len(run.scores):.1f}",
         ]
         for contender, by_task in runs.items()
-        for task, seeds in sorted(by_task.items())
-        for run in seeds
-        if run.test.calls
+        for task, (run, *_) in sorted(by_task.items())
+        if contender.split()[0] == "ours"
     ]
-    return markdown(header, rows)
+    header = ["Contender", "Task", "Winner", "Tokens of the search"]
+    return markdown([*header, "Inputs that reach the model", "Tokens for each input"], rows)
 
 
-def time_table(runs: Runs) -> str:
-    """A row for each seed of ours that has met MIPROv2 on every task."""
-    theirs = {task: seeds[0].search for task, seeds in sorted(runs.get("miprov2", {}).items())}
-    by_seed: dict[tuple[str, int], dict[str, Cost]] = defaultdict(dict)
-    for contender in ("ours", "ours-20-calls"):
-        for run in chain(*runs.get(contender, {}).values()):
-            by_seed[contender, run.seed][run.task] = run.search
-    rows = [
-        [
-            f"{contender}, seed {seed}",
-            *(f"{own[task].seconds / theirs[task].seconds:.2f}" for task in theirs),
-            *(f"{_total(own, unit) / _total(theirs, unit):.2f}" for unit in _UNITS),
-        ]
-        for (contender, seed), own in by_seed.items()
-        if own.keys() == theirs.keys()
-    ]
-    return markdown(["Share of MIPROv2's", *theirs, *_UNITS.values()], rows)
-
-
-def _total(costs: dict[str, Cost], unit: str) -> float:
-    return sum(float(getattr(cost, unit)) for cost in costs.values())
-
-
-def plot(runs: Runs, target: Path) -> None:
-    from matplotlib.figure import Figure
-
-    tasks = sorted({task for by_task in runs.values() for task in by_task})
-    figure = Figure(figsize=(2.4 * len(tasks), 3.2), layout="constrained")
-    panels = figure.subplots(1, len(tasks), sharex=True, sharey=True, squeeze=False)[0]
-    markers = {}
-    for panel, task in zip(panels, tasks, strict=True):
-        for number, (contender, by_task) in enumerate(runs.items()):
-            if seeds := by_task.get(task):
-                seconds = [run.search.seconds for run in seeds]
-                scores = [fmean(run.scores) for run in seeds]
-                shape = "o" if contender.startswith("ours") else "s" if any(seconds) else "x"
-                markers[contender] = panel.scatter(seconds, scores, c=f"C{number}", marker=shape)
-        panel.set_xscale("symlog", linthresh=10, linscale=0.5)
-        panel.set(title=task, ylim=(0, 1))
-        panel.grid(alpha=0.3)
-    panels[0].set_xlim(left=-4)
-    figure.supxlabel("Student seconds spent optimizing")
-    figure.supylabel("Test score")
-    figure.legend(markers.values(), markers.keys(), loc="outside right center")
-    figure.savefig(target, dpi=90)
-
-
-def main() -> None:
-    results, page = read_results(RESULTS), read_text(PAGE)
-    main_study = [result for result in results if result.student == STUDENT]
-    timed = timed_alike(main_study)
-    free = [result for result in main_study if not result.search.calls and result not in timed]
+def redrawn(page: str) -> str:
+    results = read_results(RESULTS)
+    every = by_contender_and_task(results)
+    main_study = by_contender_and_task(result for result in results if result.student == STUDENT)
     tables = {
-        "scores": score_table(by_contender_and_task(results)),
-        "differences": difference_table(by_contender_and_task(main_study)),
-        "time": time_table(by_contender_and_task(timed)),
-        "costs": cost_table(by_contender_and_task(timed_alike(results))),
+        "scores": score_table(every),
+        "differences": difference_table(main_study),
+        "tokens": token_table(main_study),
+        "winners": winner_table(every),
     }
     for name, table in tables.items():
         before, _, after = re.split(rf"<!-- /?{name} -->", page)
         page = f"{before}<!-- {name} -->\n{table}\n<!-- /{name} -->{after}"
-    write_file(PAGE, page, backup=False)
-    plot(by_contender_and_task(timed + free), PAGE.with_name("score-against-time.png"))
+    return page
 
 
 if __name__ == "__main__":
-    main()
+    write_file(PAGE, redrawn(read_text(PAGE)), backup=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -76,7 +76,9 @@ class CaseWriter:
         self._label = teacher.labeller(spec, teacher.endpoint.eval_temperature)
         self._judge = Judge(teacher.client)
         self._targets, self._known = list(_targets(spec)), list(known)
-        self._seen = [set(terms(text)) for text in (*(c.key for c in known), *_own_words(spec))]
+        self._holders: dict[str, list[frozenset[str]]] = defaultdict(list)
+        for text in (*(case.key for case in known), *_own_words(spec)):
+            self._remember(frozenset(terms(text)))
         self._missed = Counter[str]()
         self._angles, self._subjects = variations("angles"), dict[str, Iterator[str]]()
         self._numbers = count(TRIES_PER_CASE * len(known))
@@ -191,11 +193,19 @@ class CaseWriter:
             return f"{what} with no {target.field} in it."
         return f"{what} whose {target.field} is: {to_text(target.value)}"
 
+    def _remember(self, text: frozenset[str]) -> None:
+        for term in text:
+            self._holders[term].append(text)
+
     def _if_new(self, case: Case | str) -> Case | None:
         if isinstance(case, Case):
-            own = set(terms(case.key))
-            if all(len(own & other) < _NEAR * len(own | other) for other in self._seen):
-                self._seen.append(own)
+            own = frozenset(terms(case.key))
+            # A text that is near has to share one of this many terms, so the rarest are enough.
+            rarest = sorted(own, key=lambda term: len(self._holders[term]))
+            probed = rarest[: int(len(own) * (1 - _NEAR)) + 1]
+            others = {other for term in probed for other in self._holders[term]}
+            if own and all(len(own & other) < _NEAR * len(own | other) for other in others):
+                self._remember(own)
                 return case
         self.dropped[case if isinstance(case, str) else "near-duplicate"] += 1
         return None

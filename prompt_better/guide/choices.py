@@ -100,7 +100,7 @@ class ChoiceFitter:
 
     def _name(self, label: Any) -> Reading:
         text = _HUMPS.sub(" ", label).lower() if isinstance(label, str) else ""
-        return read(text, self._vocabulary.rows, "")
+        return read(text, self._vocabulary.rows)
 
     def _likeness(self, names: Sequence[Reading]) -> Floats:
         """What each piece says for each label before any case: how like the label's name it is."""

@@ -13,7 +13,7 @@ from prompt_better.spec.tables import Trait
 
 FEWEST_GROUPS = 3
 HIDDEN = "\0"
-_SPELLING: tuple[Trait, ...] = ("word", "prefix", "suffix", "class", "size", "again")
+_SPELLING: tuple[Trait, ...] = ("word", "suffix", "size", "again")
 _SENTENCE_ENDS = frozenset(".!?。！？")
 
 

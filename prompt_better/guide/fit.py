@@ -49,7 +49,6 @@ def fit_tables(
     return Tables(
         pieces=vocabulary.pieces,
         piece_mass=vocabulary.mass,
-        piece_classes="",
         terms="".join(f"{term}\n" for term in chooser.terms),
         term_mass=chooser.mass,
         term_templates=choices.TEMPLATES if chosen else [],
@@ -86,9 +85,7 @@ def _read(
     counts = Counter(script for script, _ in written)
     scripts = frozenset(script for script, count in counts.items() if count >= FEWEST_GROUPS)
     vocabulary = vocabulary_of(_affordable(spec, *PIECES), scripts | {""})
-    examples = [
-        Example(read(text, vocabulary.rows, ""), output, group) for text, output, group in rows
-    ]
+    examples = [Example(read(text, vocabulary.rows), output, group) for text, output, group in rows]
     return examples, vocabulary
 
 

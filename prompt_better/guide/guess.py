@@ -51,7 +51,7 @@ class Guesser:
 
     def guess(self, text: str) -> dict[str, Guess]:
         tables = self._tables
-        reading = read(text, self._pieces, tables.piece_classes)
+        reading = read(text, self._pieces)
         found = terms_of(reading.traits, tables.term_templates, tables.gram_sizes)
         terms = [self._terms[term] for term in found if term in self._terms]
         pieces = reading.all_pieces

@@ -37,7 +37,7 @@ def rows_of(keys: str) -> dict[str, int]:
     return {key: row for row, key in enumerate(keys.split("\n")[:-1])}
 
 
-def read(text: str, pieces: Mapping[str, int], classes: str) -> Reading:
+def read(text: str, pieces: Mapping[str, int]) -> Reading:
     text = unicodedata.normalize("NFC", text)
     matches = list(WORDS.finditer(text[:LONGEST_TEXT]))
     spans = [match.span() for match in matches]
@@ -48,9 +48,7 @@ def read(text: str, pieces: Mapping[str, int], classes: str) -> Reading:
     traits: Traits = {
         "word": words,
         "shape": [_shape(match) for match in matches],
-        "prefix": [word[:AFFIX] for word in words],
         "suffix": [word[-AFFIX:] for word in words],
-        "class": [classes[first : first + 1] for first, *_ in rows],
         "size": [str(min(len(each), 3)) for each in rows],
         "gap": ["0" if at and spans[at - 1][1] == s else "1" for at, (s, _) in enumerate(spans)],
         "line": ["1" if 0 <= line_end < start else "0" for start, _ in spans],

@@ -8,19 +8,16 @@ from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
-# From U+2E80 up are the scripts written without spaces, where each character is a word.
-_WORDS = regex.compile(
-    r"(\p{Nd}+)|[[\p{L}\p{M}]--[\u2e80-\U0010ffff]]+|[^\p{Z}\p{Cc}]", flags=regex.VERSION1
-)
+from prompt_better.guide.words import WORDS
+
 _GRAM = 4
 
 
 def terms(folded: str) -> list[str]:
     """Each word's character 4-grams and each pair of adjacent words, once, in order."""
-    words = ["0" if match[1] else match[0] for match in _WORDS.finditer(folded)]
+    words = ["0" if match[1] else match[0] for match in WORDS.finditer(folded)]
     found = [gram for word in words for gram in _grams(word)]
     found += [f"{first}\n{second}" for first, second in pairwise(["", *words])]
     return list(dict.fromkeys(found))

@@ -64,6 +64,8 @@ class Teacher:
         self, spec: PromptSpec, temperature: float
     ) -> Callable[[Mapping[str, Any], Sequence[Message]], Answer]:
         """The user's own prompt, answered by the teacher."""
+        if any(demo.consent for demo in spec.demos.all):  # Copies of cases may be sealed.
+            spec = spec.replace(demos=spec.demos.mapped(lambda d: None if d.consent else d))
         program = PromptProgram(spec.replace(config=teacher_sampling(self.endpoint, temperature)))
         return lambda inputs, history: self._reached(
             ask(self.client, program, inputs, history).answer

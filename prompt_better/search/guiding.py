@@ -14,7 +14,7 @@ import numpy as np
 
 from prompt_better.cases import Case
 from prompt_better.guide.guess import Guess
-from prompt_better.guide.rules import can_narrow, is_sure
+from prompt_better.guide.rules import can_narrow, is_sure, labels_of
 from prompt_better.runs.folds import Folds
 from prompt_better.scoring.fields import field_accuracy
 from prompt_better.scoring.result import CaseResult
@@ -27,6 +27,7 @@ _ASKED_WITHIN = 0.8
 # The log-odds that the guide's median margin may stand for, and those that a student's vote may.
 _SLOPES, _VOTES = np.meshgrid(np.linspace(0.02, 6, 60), np.linspace(-4, 8, 61))
 _VOTE_SPREAD = 2.0
+_IDLE = 0.1
 
 
 class Option(NamedTuple):
@@ -71,29 +72,40 @@ class Guiding:
         for field in self._fields:
             worth = round(self._worth(field, results), 4)
             narrow = spec.guide.rule(field.name).narrow if spec.guide else 0
-            sure = round(_ASKED_WITHIN * worth, 4)
+            # The guide cannot rule out a label that has no case, so the student is always asked.
+            sure = None if self._lacks_a_label(field) else round(_ASKED_WITHIN * worth, 4)
             rules[field.name] = FieldRule(sure=sure, student=worth, narrow=narrow)
         return spec.replace(guide=self.guide.replace(rules=rules))
 
     def reaching_model(self, spec: PromptSpec) -> list[Case]:
-        return [c for c in self.cases if not (self._is_whole and all(self._decided(spec, c)))]
+        return [c for c in self.cases if not (self._is_whole and self._is_sure(spec, c))]
 
     def is_idle(self, spec: PromptSpec) -> bool:
         """Whether the guide would decide next to nothing, and so is not worth shipping."""
-        is_narrowing = spec.guide and any(rule.narrow for rule in spec.guide.rules.values())
-        return not is_narrowing and fmean(any(self._decided(spec, c)) for c in self.cases) < 0.1
+        rules = (spec.guide or self.guide).rules
+        decides = fmean(
+            any(guesses[name].margin >= (rule.student or 0) for name, rule in rules.items())
+            for guesses in self._guesses.values()
+        )
+        return decides < _IDLE and not any(rule.narrow for rule in rules.values())
 
-    def _decided(self, spec: PromptSpec, case: Case) -> list[bool]:
+    def _is_sure(self, spec: PromptSpec, case: Case) -> bool:
         guide, guesses = spec.guide or self.guide, self._guesses[case.key]
-        return [is_sure(guesses[f.name], guide.rule(f.name)) for f in self._fields]
+        return all(is_sure(guesses[f.name], guide.rule(f.name)) for f in self._fields)
+
+    def _lacks_a_label(self, field: PromptFieldSpec) -> bool:
+        table = self.guide.tables.choices.get(field.name)
+        return table is not None and any(label not in table.labels for label in labels_of(field))
 
     def _sureness(self, case: Case) -> float:
         guesses = self._guesses[case.key]
         return min(guesses[name].margin / scale for name, scale in self._scales.items())
 
     def _worth(self, field: PromptFieldSpec, results: Mapping[str, CaseResult]) -> float:
-        """The posterior means of a conditional logit, in which an answer's log-odds are a slope
-        times the guide's score, plus a vote if the student gave it. The worth is their ratio."""
+        """The ratio of the student's vote to the guide's slope, by their posterior means.
+
+        An answer's log-odds are the slope times its score, plus the vote if the student gave it.
+        """
         name, scale = field.name, self._scales[field.name]
         log_chance = -((_VOTES / _VOTE_SPREAD) ** 2) / 2
         for case, weight in zip(self.cases, self._weights(field), strict=True):

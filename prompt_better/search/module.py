@@ -76,7 +76,9 @@ class Variants:
         if examples != self._seed_demos:
             fixed, own = usable_demos(spec, [*filter(None, map(self._demo, examples))]), spec.demos
             if fixed or not examples:
-                spec = spec.replace(demos=Demos.of(fixed, own.pool, own.nearest, own.vote))
+                spec = spec.replace(
+                    demos=Demos.of(fixed, own.pool, own.nearest, own.vote, own.window)
+                )
         spec = within_limit(spec, problem)
         return spec if spec is self.spec else fitted(spec, problem.room)
 
@@ -145,7 +147,7 @@ def within_limit(spec: PromptSpec, problem: Problem) -> PromptSpec:
     fixed = own.fixed[: problem.demos_allowed(len(own.fixed) + nearest) - nearest]
     if (len(fixed), nearest) == (len(own.fixed), own.nearest):
         return spec
-    return spec.replace(demos=Demos.of(fixed, own.pool, nearest, own.vote))
+    return spec.replace(demos=Demos.of(fixed, own.pool, nearest, own.vote, own.window))
 
 
 def spec_of(result: Any, program: PromptModule) -> PromptSpec:

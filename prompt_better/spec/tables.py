@@ -13,7 +13,7 @@ UNIT = 10_000
 ZERO, LEVELS = ord("P"), 45
 """The character of a column that stands for 0, and how far the others reach on either side."""
 
-Trait = Literal["word", "shape", "prefix", "suffix", "class", "size", "gap", "line", "again"]
+Trait = Literal["word", "shape", "suffix", "size", "gap", "line", "again"]
 Template = Annotated[list[tuple[Trait, int]], Field(min_length=1)]
 """Traits of words, each at a distance from the word in hand, that together make a key."""
 Label = StrictBool | StrictInt | StrictStr | None
@@ -73,8 +73,6 @@ class Tables(ClosedPart):
     pieces: str = Field(pattern=r"^\n")
     """A public list of words and parts of words. The first is empty, and stands for any other."""
     piece_mass: Column
-    piece_classes: str = Field(pattern=r"^[#-}]*$")
-    """A character for each piece that names its class, or nothing if no template asks for it."""
     terms: str
     """The keys that a whole text is scored by."""
     term_mass: Column
@@ -96,10 +94,8 @@ class Tables(ClosedPart):
         columns = [(self.piece_mass, pieces), (self.term_mass, terms)]
         columns += [(w.pieces, pieces) for w in whole + by_word]
         columns += [(w.keys, terms) for w in whole] + [(w.keys, features) for w in by_word]
-        if (
-            any(len(column.levels) != size for column, size in columns)
-            or any(len(choice.labels) != len(choice.weights) for choice in self.choices.values())
-            or len(self.piece_classes) not in (0, pieces)
+        if any(len(column.levels) != size for column, size in columns) or any(
+            len(choice.labels) != len(choice.weights) for choice in self.choices.values()
         ):
             raise ValueError("the weights do not fit their keys; run optimize again")
         return self

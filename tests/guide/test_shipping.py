@@ -44,7 +44,6 @@ def guided(purrs="Z", **rule):
     tables = Tables(
         pieces="\n",
         piece_mass={"scale": 1, "levels": "P"},
-        piece_classes="",
         terms="0 purrs\n0 naps\n",
         term_mass={"scale": 1, "levels": "QQ"},
         term_templates=[[("word", 0)]],
@@ -87,7 +86,7 @@ def test_each_format_keeps_a_guide_through_edits_and_can_lose_it(project, name):
 
 
 def test_the_name_of_a_guide_is_stable():
-    assert list(companion_files(guided())) == ["guide-9107fcf75ad6.json"]
+    assert list(companion_files(guided())) == ["guide-e1c89503d96f.json"]
     assert companion_files(PLAIN) == {}
 
 

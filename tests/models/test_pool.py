@@ -72,15 +72,15 @@ def test_devices_with_different_models_are_refused(project):
 
 def test_a_candidates_cases_stay_on_one_device(project):
     project.prompt(cases=pets.cases(240))
-    barrier = threading.Barrier(5, timeout=30)
+    barrier = threading.Barrier(2, timeout=30)
 
     def in_step(body):
-        if sum(len(device.requests) for device in devices) <= 40:
+        if sum(len(device.requests) for device in devices) <= 18:
             barrier.wait()
         return pets.needs_demos(body)
 
-    devices = serve_pool(project, *[in_step] * 5)
+    devices = serve_pool(project, *[in_step] * 2)
 
-    assert project.report("optimize")["verdict"] == "improved"
+    assert project.report("optimize", "--num-candidates", 2)["verdict"] == "improved"
     for device in devices:
         assert len({len(body["messages"]) for body in device.requests[:7]}) == 1

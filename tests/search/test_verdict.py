@@ -31,12 +31,12 @@ def texts(report, cases):
     "name", [name for name in SITUATIONS if "No gain" in name or "loss" in name]
 )
 def test_without_a_gain_nothing_is_applied(name):
-    assert not any(simulate(SITUATIONS[name], seed).is_applied for seed in range(2))
+    assert not any(simulate(SITUATIONS[name], seed, guide=not seed).is_applied for seed in range(2))
 
 
 @pytest.mark.parametrize("name", ["0.60 to 0.75, 150 cases", "0.40 to 0.80, 30 cases"])
 def test_a_real_gain_is_mostly_proven(name):
-    assert sum(simulate(SITUATIONS[name], seed).is_improved for seed in range(8)) >= 4
+    assert sum(simulate(SITUATIONS[name], seed, guide=False).is_improved for seed in range(8)) >= 4
 
 
 def test_a_clear_gain_is_decided_early():

@@ -15,7 +15,7 @@ from tests.support.corpus import TEXT, field, prompt
 CASES_EACH = 150
 _WORDS = [*corpus.WORDS, "seven", "SEVEN", "7", "007", "1234567890", "Internationalization"]
 _TEMPLATES = [[(trait, 0)] for trait in get_args(Trait)]
-_TEMPLATES += [[("word", -1), ("word", 0)], [("shape", 2), ("gap", 1), ("class", -2)]]
+_TEMPLATES += [[("word", -1), ("word", 0)], [("shape", 2), ("gap", 1), ("size", -2)]]
 _GRAMS = [2, 3, 5]
 _AWKWARD = ["", " \n", corpus.HOSTILE, "é" * 5001, "e\u0301" * 3000, "猫 🐈 my card " * 600, "7"]
 _LABELS = ["lost", "Größe", "猫", "no case", '$`"\\']
@@ -38,11 +38,10 @@ def _levels(rng, keys, low=-LEVELS, high=LEVELS):
 def tables(choices, taggers=None, *, filler=0, seed=0):
     """Tables with these fields, whose keys come from awkward texts."""
     rng = random.Random(seed)
-    words = read(" ".join(_WORDS), {"": 0}, "").traits["word"]
+    words = read(" ".join(_WORDS), {"": 0}).traits["word"]
     parts = {part for w in words[::2] for part in (f" {w}"[:16], f" {w[:2]}", w[1:3], w[-1:])}
     pieces = _joined([*sorted(parts | {""}), *(f"unused{n}" for n in range(filler))])
-    classes = _levels(rng, pieces, -2, 2)
-    traits = [read(_text(rng), rows_of(pieces), classes).traits for _ in range(40)]
+    traits = [read(_text(rng), rows_of(pieces)).traits for _ in range(40)]
     terms = _joined(sorted({t for each in traits for t in terms_of(each, _TEMPLATES, _GRAMS)}))
     by_template = (keys for each in traits for keys in keys_by_template(each, _TEMPLATES))
     features = _joined(sorted({key for keys in by_template for key in keys}))
@@ -60,7 +59,6 @@ def tables(choices, taggers=None, *, filler=0, seed=0):
     return Tables(
         pieces=pieces,
         piece_mass={"scale": 1, "levels": _levels(rng, pieces, 0, 9)},
-        piece_classes=classes,
         terms=terms,
         term_mass={"scale": 1, "levels": _levels(rng, terms, 0, 9)},
         term_templates=_TEMPLATES,

@@ -17,7 +17,7 @@ from prompt_better.settings import Settings, remember_consent, settings_path
 from prompt_better.web import worker
 from prompt_better.web.forms import Form, Posted
 from prompt_better.web.project import Entry, Project
-from prompt_better.web.site import Here, download, go, job_link
+from prompt_better.web.site import Here, download_all, go, job_link
 
 router = APIRouter()
 
@@ -81,7 +81,8 @@ def apply(site: Here, job_id: str) -> Response:
 @router.get("/optimize/{job_id}/download")
 def save(site: Here, job_id: str) -> Response:
     found = site.jobs.get(job_id, "optimize").outcome()
-    return download(found.proposal.path.name, found.winner.text.encode(errors="backslashreplace"))
+    path, winner = found.proposal.path, found.winner
+    return download_all(path.stem, {path.name: winner.text} | winner.companions)
 
 
 def _chosen(project: Project, form: Form) -> tuple[Entry, Settings]:

@@ -10,6 +10,8 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from prompt_better.errors import InputError
+from prompt_better.files import read_text
+from prompt_better.formats import companion_files
 from prompt_better.review.lint import lint_spec
 from prompt_better.runtime.once import Call, Given
 from prompt_better.spec.values import as_data
@@ -62,7 +64,7 @@ def run(site: Here, entry: Chosen, form: Posted) -> Response:
         "reply",
         value=as_data(result.value),
         result=result,
-        messages=call.request().messages,
+        messages=call.request().messages if result.attempts else [],
         is_graded=is_graded,
     )
 
@@ -89,6 +91,10 @@ def code(site: Here, entry: Chosen, language: str = "swift") -> Response:
 @router.get("/prompts/{key:path}/download")
 def save(entry: Chosen, language: str | None = None) -> Response:
     if language is None:
+        if companions := companion_files(entry.spec):
+            return download_all(
+                entry.path.stem, {entry.path.name: read_text(entry.path)} | companions
+            )
         return download(entry.path.name, entry.path.read_bytes())
     files = _generated(entry, language)
     return download_all(f"{Path(next(iter(files))).stem}-{language}", files)

@@ -21,7 +21,7 @@ internal class Guesser(text: String) {
 
     /** Whether the text is like the cases, and the guess for each field. */
     fun guess(text: String): Pair<Boolean, Map<Any?, Guess>> {
-        val reading = Reading(text, pieces, toText(tables.member("piece_classes")))
+        val reading = Reading(text, pieces)
         val keys = reading.words.flatMapIndexed { at, word ->
             reading.keysAt(at, termTemplates) + gramSizes.flatMap { runsOf(word, it) }
         }

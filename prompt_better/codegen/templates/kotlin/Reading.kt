@@ -11,7 +11,7 @@ private fun rowsOf(keys: Any?): Map<String, Int> =
     toText(keys).split('\n').dropLast(1).withIndex().associate { it.value to it.index }
 
 /** A text in NFC, and the words of its start. */
-private class Reading(given: String, private val known: Map<String, Int>, private val classes: String) {
+private class Reading(given: String, private val known: Map<String, Int>) {
     private val whole = nfc(given)
     private val text = codePoints(whole.take(2 * LONGEST_TEXT)).take(LONGEST_TEXT).joinToString("")
     private val spans = wordSpans(text)
@@ -35,9 +35,7 @@ private class Reading(given: String, private val known: Map<String, Int>, privat
         val word = words.getOrNull(at) ?: return ""
         return when (name) {
             "shape" -> shape(at)
-            "prefix" -> codePoints(word).take(AFFIX).joinToString("")
             "suffix" -> codePoints(word).takeLast(AFFIX).joinToString("")
-            "class" -> classes.getOrNull(pieces[at][0])?.toString().orEmpty()
             "size" -> "${minOf(pieces[at].size, 3)}"
             "gap" -> if (spans.getOrNull(at - 1)?.end == spans[at].start) "0" else "1"
             "line" -> if (lineEnd in 0 until spans[at].start) "1" else "0"

@@ -39,7 +39,6 @@ interface Tagger {
 interface Tables {
   pieces: string;
   piece_mass: Column;
-  piece_classes: string;
   terms: string;
   term_mass: Column;
   term_templates: KeyTemplate[];
@@ -76,7 +75,7 @@ class Guesser {
 
   guess(text: string): { isFamiliar: boolean; guesses: Map<string, Guess> } {
     const { tables } = this;
-    const reading = readText(text, this.pieces, tables.piece_classes);
+    const reading = readText(text, this.pieces);
     const { words } = reading;
     const keys = words.flatMap(({ traits }, at) => [
       ...keysAt(words, at, tables.term_templates),

@@ -4,7 +4,7 @@ const LONGEST_TEXT = 5000;
 const LONGEST_PIECE = 16;
 const AFFIX = 3;
 
-type Trait = "word" | "shape" | "prefix" | "suffix" | "class" | "size" | "gap" | "line" | "again";
+type Trait = "word" | "shape" | "suffix" | "size" | "gap" | "line" | "again";
 type KeyTemplate = [trait: Trait, distance: number][];
 
 interface Word {
@@ -26,7 +26,7 @@ function rowsOf(keys: string): Map<string, number> {
   return new Map(keys.split("\n").slice(0, -1).map((key, row) => [key, row]));
 }
 
-function readText(given: string, known: Map<string, number>, classes: string): Reading {
+function readText(given: string, known: Map<string, number>): Reading {
   const text = given.normalize("NFC");
   const head = [...text.slice(0, 2 * LONGEST_TEXT)].slice(0, LONGEST_TEXT).join("");
   const lineEnd = head.indexOf("\n");
@@ -39,9 +39,7 @@ function readText(given: string, known: Map<string, number>, classes: string): R
     const traits = {
       word,
       shape: digits ? "0" : letters ? caseOf(letters) : ".",
-      prefix: points.slice(0, AFFIX).join(""),
       suffix: points.slice(-AFFIX).join(""),
-      class: classes.charAt(pieces[0] ?? 0),
       size: String(Math.min(pieces.length, 3)),
       gap: words.at(-1)?.end === start ? "0" : "1",
       line: lineEnd >= 0 && lineEnd < start ? "1" : "0",

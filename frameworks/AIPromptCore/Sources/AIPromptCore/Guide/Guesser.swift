@@ -38,7 +38,6 @@ struct Guesser: Sendable {
     private let pieces, terms, features: KeyRows
     private let pieceMass, termMass: Column
     private let termTemplates, featureTemplates: [KeyTemplate]
-    private let classes: [UInt8]
     private let gramSizes: [Int]
     private let familiar: Weights
     private let choices: [(name: String, choice: Choice)]
@@ -52,7 +51,6 @@ struct Guesser: Sendable {
         termMass = Column(json["term_mass"])
         termTemplates = KeyTemplate.list(json["term_templates"])
         featureTemplates = KeyTemplate.list(json["feature_templates"])
-        classes = Array(json["piece_classes"].text.utf8)
         gramSizes = (json["gram_sizes"].items ?? []).compactMap(\.integer)
         familiar = Weights(json["familiar"])
         choices = (json["choices"].members ?? []).map { ($0.key, Choice($0.value)) }
@@ -60,7 +58,7 @@ struct Guesser: Sendable {
     }
 
     func guess(_ text: String) -> (isFamiliar: Bool, guesses: [String: Guess]) {
-        let reading = Reading(text, pieces: pieces, classes: classes)
+        let reading = Reading(text, pieces: pieces)
         let (termRows, pieceRows) = (termRows(of: reading), reading.words.flatMap(\.pieces))
         let masses = (terms: termMass.sum(termRows), pieces: pieceMass.sum(pieceRows))
         func score(_ weights: Weights) -> Double {

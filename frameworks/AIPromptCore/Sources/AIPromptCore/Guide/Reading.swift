@@ -23,7 +23,7 @@ struct KeyRows: Sendable {
 /// Traits of words, each at a distance from the word in hand, that together make a key.
 struct KeyTemplate: Sendable {
     enum Trait: String {
-        case word, shape, prefix, suffix, `class`, size, gap, line, again
+        case word, shape, suffix, size, gap, line, again
     }
 
     let number: CodePoints
@@ -60,11 +60,10 @@ struct Reading {
     let isCut: Bool
     let words: [Word]
     private let text: CodePoints
-    private let classes: [UInt8]
     private let lineEnd: Int
     private let lastPlaces: [CodePoints: Int]
 
-    init(_ given: String, pieces known: KeyRows, classes: [UInt8]) {
+    init(_ given: String, pieces known: KeyRows) {
         let whole = Terms.composed(given)
         let text = Array(whole.prefix(Self.longestText))
         words = Terms.spans(in: text).map { kind, range in
@@ -76,7 +75,6 @@ struct Reading {
         lineEnd = text.firstIndex(of: "\n") ?? text.count
         lastPlaces = Dictionary(zip(words.map(\.padded), 0...)) { $1 }
         self.text = text
-        self.classes = classes
     }
 
     func written(_ span: ClosedRange<Int>) -> CodePoints {
@@ -105,9 +103,7 @@ struct Reading {
         switch trait {
         case .word: key += word.folded
         case .shape: key += shape(of: word).unicodeScalars
-        case .prefix: key += word.folded.prefix(Self.affix)
         case .suffix: key += word.folded.suffix(Self.affix)
-        case .class: if !classes.isEmpty { key.append(Unicode.Scalar(classes[word.pieces[0]])) }
         case .size: key += String(min(word.pieces.count, 3)).unicodeScalars
         case .gap:
             key.append(
