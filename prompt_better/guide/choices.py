@@ -28,6 +28,7 @@ VECTORS_SHARE, TERMS_SHARES = 1.5, (0.5, 1.5)
 """How much each kind of input counts. Terms count more where that predicts the cases better."""
 NAME_WEIGHT, NAME_PRIOR, UNRELATED = 1.0, 0.5, 0.2
 THRESHOLDS = np.linspace(0.2, 0.6, 17)
+SCALES = np.geomspace(0.1, 40, 40)
 UNFAMILIAR_SHARE, USUAL_SCRIPT, LOWEST_BAR = 0.02, 0.05, -0.5
 _HUMPS = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 
@@ -75,8 +76,10 @@ class ChoiceFitter:
         tried = TERMS_SHARES[-1:] if field.is_array else TERMS_SHARES
         fits = [self._solve(inputs, targets - expected, weights, share) for share in tried]
         solution, misses = min(fits, key=lambda fit: (shares @ fit[1] ** 2).sum())
-        if field.is_array:
-            solution[-1] -= _best_threshold(truth - misses, truth, shares)
+        threshold = _best_threshold(truth - misses, truth, shares) if field.is_array else 0
+        solution[-1] -= threshold
+        scale = _to_log_odds(truth - misses - threshold, truth, shares, is_list=field.is_array)
+        solution, prior = scale * solution, scale * prior
         return Choice(
             kind="labels" if field.is_array else "label",
             labels=labels,
@@ -154,3 +157,19 @@ def _best_threshold(scores: Floats, truth: Floats, shares: Floats) -> float:
     sizes = chosen.sum(axis=2) + truth.sum(axis=1)
     f1 = np.where(sizes > 0, 2 * (chosen * truth).sum(axis=2) / np.maximum(sizes, 1), 1) @ shares
     return float(THRESHOLDS[1 + np.convolve(f1, np.ones(3), "valid").argmax()])
+
+
+def _to_log_odds(scores: Floats, truth: Floats, shares: Floats, *, is_list: bool) -> float:
+    """The factor by which held-out scores best predict the labels. Useless ones shrink."""
+    if is_list:  # Each label is a choice between itself and a score of 0.
+        scores, truth = np.stack([scores, 0 * scores], -1), np.stack([truth, 1 - truth], -1)
+    # As in Platt's scaling, a few cases that are all right do not make for certainty.
+    doubt = 1 / (shares.sum() + 2)
+    targets = (1 - doubt) * truth + doubt / truth.shape[-1]
+
+    def fit(scale: float) -> float:
+        odds = scale * scores
+        chances = odds - np.logaddexp.reduce(odds, axis=-1, keepdims=True)
+        return float(shares @ (targets * chances).reshape(len(shares), -1).sum(axis=1))
+
+    return float(max(SCALES, key=fit))

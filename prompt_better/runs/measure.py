@@ -27,7 +27,7 @@ _BEFORE_URL = re.compile(r"@(?=https?://)")
 def evaluate_task(task: Task, models: ModelSession, progress: Progress, *, grades_all: bool) -> Run:
     """The task's own prompt on the student."""
     evaluator = EvaluatorScorer(task.spec, task.specs, models.config, grades_all=grades_all)
-    spec = _as_asked(task.spec, models.config)
+    spec = _as_asked(task.spec, task, models.config)
     variant = Variant("Given", task.program(spec), models.student)
     scoring = Scoring.by_labels(task.spec, task.cases, evaluator, models)
     on_case = progress.counter(f"Evaluating {task.spec.name}", len(task.cases))
@@ -56,7 +56,7 @@ def compare_variants(
     variants = [
         Variant(
             " on ".join(filter(None, (prompt, model))),
-            task.program(_as_asked(spec, config)),
+            task.program(_as_asked(spec, task, config)),
             models.client(student),
         )
         for prompt, spec in zip(_labels(prompts), specs, strict=True)
@@ -78,8 +78,11 @@ def compare_variants(
     return run
 
 
-def _as_asked(spec: PromptSpec, config: Settings) -> PromptSpec:
-    return spec.replace(guide=None) if spec.guide and not config.guide else spec
+def _as_asked(spec: PromptSpec, task: Task, config: Settings) -> PromptSpec:
+    if config.guide or not spec.guide:
+        return spec
+    task.notes.append("The guide is left out, so this is the student alone and not what ships.")
+    return spec.replace(guide=None)
 
 
 def _leakage_notes(sides: Sequence[Side]) -> Iterator[str]:

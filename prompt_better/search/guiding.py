@@ -7,7 +7,7 @@ overcomes. Where the guide leads by more, the student could change nothing, and 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from statistics import fmean, median
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,9 +24,13 @@ from prompt_better.spec.values import to_text
 NARROWED_TO = 3
 # Close to its worth, the student's answer gains as much as it loses, so that call is saved.
 _ASKED_WITHIN = 0.8
-# The log-odds that the guide's median margin may stand for, and those that a student's vote may.
-_SLOPES, _VOTES = np.meshgrid(np.linspace(0.02, 6, 60), np.linspace(-4, 8, 61))
-_VOTE_SPREAD = 2.0
+# The guide's scores are log-odds, so their slope is near 1. The student's vote may be anything.
+_SLOPES, _VOTES = np.meshgrid(np.geomspace(0.2, 5, 30), np.linspace(-4, 8, 61))
+_LOG_PRIOR = -((np.log(_SLOPES) / 0.4) ** 2 + (_VOTES / 2) ** 2) / 2
+# The student was chosen on these same answers, so its vote is taken this many deviations lower.
+_CAUTION = 0.5
+# A student that seems of any use still decides where the guide leads by less than this.
+_TOSS_UP = 0.4
 _IDLE = 0.1
 
 
@@ -49,10 +53,6 @@ class Guiding:
         self._fields = [field for field in spec.outputs if field.name in self.guide.fields]
         self._is_whole = self.guide.covers(spec.outputs)
         self._guesses = {case.key: self.guessing(case.inputs, case.turns) for case in cases}
-        self._scales = {
-            f.name: median(guesses[f.name].margin for guesses in self._guesses.values()) or 1.0
-            for f in self._fields
-        }
         self.cases = sorted(cases, key=self._sureness) if self._is_whole else cases
         """The least sure first."""
 
@@ -98,27 +98,25 @@ class Guiding:
         return table is not None and any(label not in table.labels for label in labels_of(field))
 
     def _sureness(self, case: Case) -> float:
-        guesses = self._guesses[case.key]
-        return min(guesses[name].margin / scale for name, scale in self._scales.items())
+        return min(guess.margin for guess in self._guesses[case.key].values())
 
     def _worth(self, field: PromptFieldSpec, results: Mapping[str, CaseResult]) -> float:
-        """The ratio of the student's vote to the guide's slope, by their posterior means.
+        """The ratio of the student's vote to the guide's slope, from their joint posterior.
 
         An answer's log-odds are the slope times its score, plus the vote if the student gave it.
         """
-        name, scale = field.name, self._scales[field.name]
-        log_chance = -((_VOTES / _VOTE_SPREAD) ** 2) / 2
+        name, log_chance = field.name, _LOG_PRIOR.copy()
         for case, weight in zip(self.cases, self._weights(field), strict=True):
             result = results.get(case.example_id)
             said = result.output if result else None
             for options in _decisions(field, case, self._guesses[case.key][name], said):
-                odds = np.array(
-                    [_SLOPES * o.score / scale + _VOTES * o.is_students for o in options]
-                )
+                odds = np.array([_SLOPES * o.score + _VOTES * o.is_students for o in options])
                 chances = odds - np.logaddexp.reduce(odds)
                 log_chance += weight * np.tensordot([o.credit for o in options], chances, 1)
         posterior = np.exp(log_chance - log_chance.max())
-        return max(0.0, float(scale * (posterior * _VOTES).sum() / (posterior * _SLOPES).sum()))
+        vote, slope = (np.average(grid, weights=posterior) for grid in (_VOTES, _SLOPES))
+        spread = np.average((_VOTES - vote) ** 2, weights=posterior) ** 0.5
+        return float(max(vote - _CAUTION * spread, min(vote, _TOSS_UP), 0) / slope)
 
     def _weights(self, field: PromptFieldSpec) -> list[float]:
         labels = [to_text(case.reference_output[field.name]) for case in self.cases]
