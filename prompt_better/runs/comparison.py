@@ -120,10 +120,12 @@ def _compare(
     sizes = Counter(groups[at] for at in places)
     counts = [1 / sizes[groups[at]] for at in places]
     totals: dict[int, list[float]] = {group: [0.0, 0.0] for group in sizes}
+    heaviest = 1.0
     for number, each in enumerate((first, side)):
         parts = objective.parts([each.results[at] for at in places], counts)
         for at, count, part in zip(places, counts, parts, strict=True):
             totals[groups[at]][number] += count * part.value
+            heaviest = max(heaviest, part.weight)
     if not (pairs := list(totals.values())):
         return None
     differences = [round(after - before, _DIGITS) for before, after in pairs]
@@ -134,7 +136,7 @@ def _compare(
         before=fmean(before for before, _ in pairs),
         after=fmean(after for _, after in pairs),
         difference=round(fmean(differences), _DIGITS - 2),
-        interval=difference_interval(differences),
+        interval=difference_interval(differences, heaviest),
         p_value=sign_flip_p(differences),
         cases=len(rows),
         model_labelled=sum(row.is_model_labelled for row in rows),

@@ -25,13 +25,16 @@ def share_interval(share: float, count: float) -> tuple[float, float]:
     return max(0.0, (centre - spread) / scale), min(1.0, (centre + spread) / scale)
 
 
-def difference_interval(differences: Sequence[float]) -> tuple[float, float]:
-    """A 95% interval for a paired mean, with half a win, half a loss and a tie added as a prior."""
+def difference_interval(differences: Sequence[float], heaviest: float = 1) -> tuple[float, float]:
+    """A 95% interval for a paired mean, with half a win, half a loss and a tie added as a prior.
+
+    Those are as large as the heaviest case could be, since a rare label's few cases may all tie.
+    """
+    limit = max([1.0, heaviest, *map(abs, differences)])
     count = len(differences) + 2
     mean = sum(differences) / count
-    variance = (sum(d * d for d in differences) + 1) / count - mean**2
+    variance = (sum(d * d for d in differences) + limit**2) / count - mean**2
     spread = Z * math.sqrt(variance / count)
-    limit = max([1.0, *map(abs, differences)])
     return max(-limit, mean - spread), min(limit, mean + spread)
 
 

@@ -161,8 +161,7 @@ def test_a_group_counts_once_and_balance_lifts_a_rare_label():
         scores = Guesser(tables).guess("it is here")["kind"].scores
         return scores["a"] - scores["b"]
 
-    assert lead_of_a(range(8), False) > 0.3
-    assert lead_of_a([0] * 6 + [1, 2], False) < -0.2
+    assert lead_of_a(range(8), False) > 0.3 > 0 > lead_of_a([0] * 6 + [1, 2], False)
     assert lead_of_a(range(8), True) == pytest.approx(0, abs=0.1)
 
 

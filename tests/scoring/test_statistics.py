@@ -26,3 +26,9 @@ def test_the_paired_interval_covers_the_truth(count):
     chance = random.Random(count)
     samples = (chance.choices([1, 0, -1], [0.3, 0.6, 0.1], k=count) for _ in range(1000))
     assert sum(low <= 0.2 <= high for low, high in map(difference_interval, samples)) >= 930
+
+
+def test_a_rare_labels_few_ties_leave_a_gain_open():
+    common = [0.52] * 30 + [0] * 78
+    assert difference_interval(common + [0] * 4)[0] > 0
+    assert difference_interval(common + [0] * 4, heaviest=14)[0] < 0
