@@ -62,7 +62,7 @@ def test_each_contender_runs_on_the_tasks_that_suit_it(project, tmp_path, monkey
     project.write("tasks/pets/prompt.json", pets.SPEC)
     project.write("tasks/pets/train.jsonl", "\n".join(map(json.dumps, pets.cases(24))))
     project.write("tasks/pets/test.jsonl", "\n".join(map(json.dumps, pets.cases(30)[24:])))
-    url = project.serve(lambda body: {"label": "dog"}).url.removesuffix("/v1")
+    url = project.serve(pets.truth).url.removesuffix("/v1")
     monkeypatch.setattr(
         Server, "serving", lambda *_: nullcontext(Upstream(url, "key", count().__next__))
     )

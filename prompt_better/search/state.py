@@ -21,7 +21,7 @@ from prompt_better.scoring.result import CaseResult
 from prompt_better.search.problem import Problem
 from prompt_better.spec import PromptSpec
 
-PATIENCE = 30
+PATIENCE = 40
 
 
 @dataclass(eq=False)

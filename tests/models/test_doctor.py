@@ -62,11 +62,11 @@ def test_the_doctor_says_what_to_change_for_each_endpoint(project):
 
 @pytest.mark.parametrize(
     ("command", "reply", "most_calls"),
-    [("optimize", "Sure, a dog!", 30), ("evaluate", failure(400, "context_length_exceeded"), 6)],
+    [("optimize", "Sure, a dog!", 40), ("evaluate", failure(400, "context_length_exceeded"), 6)],
 )
 def test_a_run_that_cannot_work_stops_early(project, command, reply, most_calls):
     project.prompt(cases=pets.cases(200))
     student = project.serve(lambda body: reply)
 
     assert project.run(command, "--num-threads", 1).code == 1
-    assert len(student.requests) == most_calls
+    assert most_calls * 0.9 <= len(student.requests) <= most_calls

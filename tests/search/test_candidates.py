@@ -79,7 +79,7 @@ def test_demos_fit_the_window(project, optimizer):
 def test_a_candidate_that_overflows_loses_and_the_run_goes_on(project):
     project.prompt(cases=pets.cases())
     too_long = failure(400, type="exceed_context_size_error")
-    project.serve(lambda body: too_long if len(demo_answers(body)) > 3 else pets.needs_demos(body))
+    project.serve(lambda body: too_long if len(demo_answers(body)) > 4 else pets.needs_demos(body))
 
     assert project.report("optimize")["verdict"] == "improved"
 
