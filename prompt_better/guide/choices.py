@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from prompt_better.guide.columns import Floats, column_of, values_of, weights_of
-from prompt_better.guide.corpus import Corpus
+from prompt_better.guide.corpus import FEWEST_GROUPS, Corpus
 from prompt_better.guide.words import Reading, Traits, read, terms_of
 from prompt_better.spec import PromptFieldSpec
 from prompt_better.spec.tables import LEVELS, Choice, Template, Weights
@@ -29,6 +29,7 @@ VECTORS_SHARE, TERMS_SHARES = 1.5, (0.5, 1.5)
 NAME_WEIGHT, NAME_PRIOR, UNRELATED = 1.0, 0.5, 0.2
 THRESHOLDS = np.linspace(0.2, 0.6, 17)
 SCALES = np.geomspace(0.1, 40, 40)
+SKEW = 3
 UNFAMILIAR_SHARE, USUAL_SCRIPT, LOWEST_BAR = 0.02, 0.05, -0.5
 _HUMPS = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 
@@ -76,7 +77,15 @@ class ChoiceFitter:
         tried = TERMS_SHARES[-1:] if field.is_array else TERMS_SHARES
         fits = [self._solve(inputs, targets - expected, weights, share) for share in tried]
         solution, misses = min(fits, key=lambda fit: (shares @ fit[1] ** 2).sum())
-        threshold = _best_threshold(truth - misses, truth, shares) if field.is_array else 0
+        threshold: Any = _best_threshold(truth - misses, truth, shares) if field.is_array else 0
+        sizes = self._shares @ truth
+        if (
+            balanced
+            and not field.is_array
+            and sizes.max() >= SKEW * max(sizes.min(), FEWEST_GROUPS)
+        ):
+            # A rare label's few cases are fitted closely, so new ones score too low.
+            threshold = np.average(truth - misses, axis=0, weights=shares)
         solution[-1] -= threshold
         scale = _to_log_odds(truth - misses - threshold, truth, shares, is_list=field.is_array)
         solution, prior = scale * solution, scale * prior

@@ -31,6 +31,8 @@ _LOG_PRIOR = -((np.log(_SLOPES) / 0.4) ** 2 + (_VOTES / 2) ** 2) / 2
 _CAUTION = 0.5
 # A student that seems of any use still decides where the guide leads by less than this.
 _TOSS_UP = 0.4
+# With no lead at all, as on a text too long for it, the guide leaves the answer to the student.
+_LEAST_WORTH = 0.001
 _IDLE = 0.1
 
 
@@ -70,7 +72,7 @@ class Guiding:
         """The prompt with the rules that its student's answers bear out."""
         rules = {}
         for field in self._fields:
-            worth = round(self._worth(field, results), 4)
+            worth = max(round(self._worth(field, results), 4), _LEAST_WORTH)
             narrow = spec.guide.rule(field.name).narrow if spec.guide else 0
             # The guide cannot rule out a label that has no case, so the student is always asked.
             sure = None if self._lacks_a_label(field) else round(_ASKED_WITHIN * worth, 4)

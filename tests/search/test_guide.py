@@ -4,6 +4,7 @@ import json
 import random
 import string
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
@@ -11,6 +12,7 @@ from prompt_better import load_prompt
 from prompt_better.cases import load_cases
 from prompt_better.formats import save_spec
 from prompt_better.guide.fit import fit_tables
+from prompt_better.guide.guess import Guesser
 from prompt_better.spec import FieldRule, Guide
 from tests.support import authors, pets
 from tests.support.scripted import question
@@ -143,3 +145,13 @@ def test_an_update_keeps_the_guide(project):
     project.serve(authors.Teacher(update={"instruction": "Name the pet."}), "teacher")
     assert project.run("update", "Pets", "Be brief.").code == 0
     assert (project.read(PROMPT)["guide"], "Name the pet." in PROMPT.read_text()) == (guide, True)
+
+
+def test_a_rare_label_is_still_found(project):
+    example = Path(__file__).parents[2] / "example/prompts/TicketTriage"
+    spec = load_prompt(example / "prompt.json").spec
+    cases = load_cases(spec)
+    urgent, calm = ([c for c in cases if c.reference_output["urgent"] is v] for v in (True, False))
+    known = calm + urgent[:15]
+    guesser = Guesser(fit_tables(spec, known, range(len(known))))
+    assert fmean(guesser.guess(c.inputs["text"])["urgent"].value for c in urgent[15:]) > 0.65
