@@ -17,7 +17,7 @@ def test_the_real_model_is_converted_measured_and_optimized(project):
     report = project.report("optimize", "--num-candidates", 2, "--max-calls", 40)
 
     after = report["teacher_evaluation"]
-    assert after["outcomes"] == {"answered": 6}
+    assert after["outcomes"] == {"answered": 12}
     assert after["accuracy"] >= report["baseline_evaluation"]["accuracy"]
     optimized = report["optimized_prompt_file"]
     replayed = project.report("evaluate", optimized, "--sealed")

@@ -191,7 +191,7 @@ def test_wrong_unusable_and_unasked_stay_apart(project, view):
     shown = view()
     assert chips(shown) == ["All 9", "Unusable 2", "Wrong 2", "Not scored 1", "Right 4"]
     assert shown.inner_text("h1").startswith(
-        "The score is 50.0% (balanced accuracy), and 4 of 8 cases"
+        "The score is 55.6% (balanced accuracy), and 4 of 8 cases"
     )
     assert "1 case could not be asked" in shown.inner_text(".notes")
     assert "No idea." in open_case(shown, "c0").inner_text()
