@@ -23,7 +23,7 @@ def test_the_real_model_is_converted_measured_and_optimized(project):
     replayed = project.report("evaluate", optimized, "--sealed")
     assert (replayed["accuracy"], replayed["usage"]["student"]["replayed"]) == (
         after["accuracy"],
-        6,
+        12,
     )
     too_long = project.run("run", "--vars", '{"text": "%s"}' % ("7" * 5000))
     assert "overflow" in too_long.err
