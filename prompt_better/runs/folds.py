@@ -27,8 +27,8 @@ class Folds:
     def __init__(
         self, spec: PromptSpec, cases: Sequence[Case], groups: Groups, config: Settings
     ) -> None:
-        self._spec, self.cases, self._groups = spec, cases, groups
-        self._is_balanced = config.objective != "accuracy"
+        self._spec, self._cases, self._groups = spec, cases, groups
+        self.is_balanced = config.objective != "accuracy"
         firsts = [
             group[0] for group in groups.gathered(sorted(cases, key=lambda c: short_hash(c.key)))
         ]
@@ -42,7 +42,7 @@ class Folds:
     @cached_property
     def tables(self) -> Tables:
         """Those that ship, which learn from every case."""
-        return self._fitted(self.cases)
+        return self._fitted(self._cases)
 
     def guessing(self, guide: Guide) -> Guessing:
         """The guide's guesses. Only an input outside every fold is answered by its own tables."""
@@ -59,10 +59,10 @@ class Folds:
     def _without(self, fold: int) -> Guesser | None:
         with self._lock:
             if fold not in self._guessers:
-                others = [c for c in self.cases if self._folds[self._groups.of(c.key)] != fold]
+                others = [c for c in self._cases if self._folds[self._groups.of(c.key)] != fold]
                 self._guessers[fold] = Guesser(self._fitted(others)) if others else None
             return self._guessers[fold]
 
     def _fitted(self, cases: Sequence[Case]) -> Tables:
         numbers = [self._groups.of(case.key) or 0 for case in cases]
-        return fit_tables(self._spec, cases, numbers, balanced=self._is_balanced)
+        return fit_tables(self._spec, cases, numbers, balanced=self.is_balanced)

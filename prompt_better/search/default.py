@@ -93,8 +93,8 @@ class RacingSearch(Teleprompter):
         if self._needs_traces:
             state.best = Candidate("no demos", self._base)
             demos = bootstrap_traces(state, self._base, effort.trace_attempts)
-        cases, guiding = race_order(self._problem), self._guiding(state)
-        if guiding:
+        cases = race_order(self._problem)
+        if guiding := self._guiding(state, cases):
             cases = interleaved(guiding.unsure(BLOCK), lambda case: stratum(self._base, case))
             demos = self._raced_first(demos, cases)
         candidates = self._candidates(demos, state.models.budget.calls_left())
@@ -110,13 +110,12 @@ class RacingSearch(Teleprompter):
             winner = self._weighed(state, guiding, leader, cases)
         return PromptModule(state, winner)
 
-    def _guiding(self, state: SearchState) -> Guiding | None:
+    def _guiding(self, state: SearchState, cases: list[Case]) -> Guiding | None:
         problem = self._problem
         if not (self._has_guide and problem.folds):
             return None
         state.progress.step("Fitting the guide")
-        is_balanced = problem.config.objective != "accuracy"
-        return Guiding(self._base, problem.folds(), race_order(problem), is_balanced=is_balanced)
+        return Guiding(self._base, problem.folds(), cases)
 
     def _raced_first(self, demos: list[Demo], cases: list[Case]) -> list[Demo]:
         """Fixed demos come from the end. Racing on one would remove it, and the cached prefix."""

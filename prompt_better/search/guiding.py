@@ -47,14 +47,12 @@ class Option(NamedTuple):
 class Guiding:
     """The guide's guesses for the open cases, and the rules that a student's answers bear out."""
 
-    def __init__(
-        self, spec: PromptSpec, folds: Folds, cases: list[Case], *, is_balanced: bool
-    ) -> None:
-        self.guide, self._is_balanced = Guide(tables=folds.tables), is_balanced
-        self.guessing = folds.guessing(self.guide)
+    def __init__(self, spec: PromptSpec, folds: Folds, cases: list[Case]) -> None:
+        self.guide, self._is_balanced = Guide(tables=folds.tables), folds.is_balanced
+        guessing = folds.guessing(self.guide)
         self._fields = [field for field in spec.outputs if field.name in self.guide.fields]
         self._is_whole = self.guide.covers(spec.outputs)
-        self._guesses = {case.key: self.guessing(case.inputs, case.turns) for case in cases}
+        self._guesses = {case.key: guessing(case.inputs, case.turns) for case in cases}
         self.cases = sorted(cases, key=self._sureness) if self._is_whole else cases
         """The least sure first."""
 
